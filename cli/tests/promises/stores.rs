@@ -2,13 +2,15 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use flate2::read::GzDecoder;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
-use crate::support::{self, PROOFRAIL, proofrail, test_unless};
+use crate::support::model::{Model, says, texts};
+use crate::support::{self, PROOFRAIL, Ran, proofrail, test_unless};
 use crate::{released, versions};
 
 const ALL: &[&str] = &["approval", "lattice", "fold"];
@@ -50,6 +52,33 @@ fn passes(command: &[String], vectors: &[(&str, Value)]) {
     assert_eq!(ran.exits(0).json()["summary"]["pass"], vectors.len());
 }
 
+/// Each was left at a pending `write` of "stored", after the user had given a door code.
+pub(crate) fn the_agent_continues_its_session() {
+    for session in versions("agent-session") {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir(dir.path().join(".proofrail")).unwrap();
+        for (path, bytes) in unpacked(&session) {
+            fs::write(dir.path().join(path), bytes).unwrap();
+        }
+        fs::write(dir.path().join("typed"), "y\n").unwrap();
+        let model = Model::new(|_, _| says("Done."));
+        let mut agent = Command::new(PROOFRAIL);
+        agent.args(["agent", "--model", "m", "--model-url", &model.url]).current_dir(&dir);
+        Ran::of(agent.stdin(File::open(dir.path().join("typed")).unwrap())).exits(0);
+        assert_eq!(fs::read_to_string(dir.path().join("out.txt")).unwrap(), "stored");
+        assert!(texts(&model.requests()[0]).contains(&"The door code is 4417."));
+    }
+}
+
+/// A store's files, by their paths in a workspace.
+fn unpacked(store: &Path) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    store.read_dir().unwrap().map(|entry| {
+        let (packed, mut bytes) = (entry.unwrap().path(), Vec::new());
+        GzDecoder::new(File::open(&packed).unwrap()).read_to_end(&mut bytes).unwrap();
+        (Path::new(".proofrail").join(packed.file_stem().unwrap()), bytes)
+    })
+}
+
 /// The contract's vector in `released/vectors`, after steps that put the store in place.
 fn on_store(store: &Path, contract: &str) -> Value {
     let mut steps = vec![
@@ -57,10 +86,7 @@ fn on_store(store: &Path, contract: &str) -> Value {
         json!({"mkdir": ".proofrail"}),
         json!({"remove": ".proofrail"}),
     ];
-    for packed in store.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        let mut bytes = Vec::new();
-        GzDecoder::new(File::open(&packed).unwrap()).read_to_end(&mut bytes).unwrap();
-        let path = Path::new(".proofrail").join(packed.file_stem().unwrap());
+    for (path, bytes) in unpacked(store) {
         steps.push(json!({"write": path, "hex": hex::encode(bytes)}));
     }
     steps.push(json!({"restart": true}));
