@@ -6,64 +6,40 @@ mod support;
 use std::fs;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use axum::http::{HeaderMap, StatusCode};
-use serde_json::{Value, json};
+use axum::response::Response;
+use serde_json::json;
+use support::model::{Model, calls, fails, says};
 use support::{PROOFRAIL, Ran, eventually, proofrail};
 
 const KEY: &str = "planted-key-1234";
 
-type Reply = (StatusCode, String);
-
-/// A workspace, and an endpoint that gives these replies in order and keeps each request.
+/// A workspace, and an endpoint that gives these replies in order.
 struct Desk {
     dir: tempfile::TempDir,
-    url: String,
-    requests: Arc<Mutex<Vec<Value>>>,
+    model: Model,
 }
 
-fn message(message: Value) -> Reply {
-    (StatusCode::OK, json!({ "choices": [{ "message": message }] }).to_string())
-}
-
-fn says(text: &str) -> Reply {
-    message(json!({ "content": text }))
-}
-
-fn calls(name: &str, arguments: Value) -> Reply {
-    let function = json!({ "name": name, "arguments": arguments.to_string() });
-    message(json!({ "tool_calls": [{ "id": "c", "function": function }] }))
-}
-
-fn writes(content: &str) -> Reply {
+fn writes(content: &str) -> Response {
     calls("write", json!({ "path": "out.txt", "content": content }))
 }
 
 impl Desk {
-    fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
-        let replies = Arc::new(Mutex::new(Vec::from_iter(replies).into_iter()));
-        let requests = Arc::<Mutex<Vec<Value>>>::default();
-        let kept = requests.clone();
-        let complete = move |headers: HeaderMap, body: String| async move {
-            assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
-            kept.lock().unwrap().push(serde_json::from_str(&body).unwrap());
+    fn new(replies: impl IntoIterator<Item = Response>) -> Self {
+        let replies = Mutex::new(Vec::from_iter(replies).into_iter());
+        let model = Model::new(move |request, _| {
+            assert_eq!(request["authorization"], format!("Bearer {KEY}"));
             replies.lock().unwrap().next().unwrap_or(says("Done."))
-        };
-        let router =
-            axum::Router::new().route("/v1/chat/completions", axum::routing::post(complete));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
-        std::thread::spawn(move || runtime.block_on(axum::serve(listener, router).into_future()));
-        Self { dir: tempfile::tempdir().unwrap(), url, requests }
+        });
+        Self { dir: tempfile::tempdir().unwrap(), model }
     }
 
     fn command(&self, flags: &[&str], typed: &str) -> Command {
         let mut input = tempfile::tempfile().unwrap();
         input.write_all(typed.as_bytes()).and_then(|()| input.rewind()).unwrap();
         let mut command = Command::new(PROOFRAIL);
-        command.args(["agent", "--model", "m", "--model-url", &self.url]).args(flags);
+        command.args(["agent", "--model", "m", "--model-url", &self.model.url]).args(flags);
         command.current_dir(&self.dir).env("OPENAI_API_KEY", KEY).stdin(input);
         command
     }
@@ -78,7 +54,7 @@ impl Desk {
 
     /// The messages of the latest request, as JSON text.
     fn prompt(&self) -> String {
-        self.requests.lock().unwrap().last().unwrap()["messages"].to_string()
+        self.model.requests().last().unwrap()["messages"].to_string()
     }
 }
 
@@ -118,7 +94,7 @@ fn a_command_that_a_kill_cut_short_ends_with_the_agent_and_never_runs_again() {
 
 #[test]
 fn the_key_reaches_no_command_and_no_message() {
-    let rejection = (StatusCode::UNAUTHORIZED, format!("Incorrect API key provided: {KEY}"));
+    let rejection = fails(401, &format!("Incorrect API key provided: {KEY}"));
     let desk = Desk::new([calls("bash", json!({ "command": "env" })), rejection]);
     let ran = desk.chat(&["--allow", "bash"], "Go.\n");
     ran.exits(1).says("401").says("provided: <key>");
@@ -136,13 +112,13 @@ fn long_talk() -> String {
 
 #[test]
 fn after_a_compaction_pins_stay_and_the_rest_can_be_read_back() {
-    let mut replies = vec![says("Noted."); 5];
+    let mut replies = Vec::from_iter((0..5).map(|_| says("Noted.")));
     replies.push(calls("context_recall", json!({ "from": 3, "offset": 600 })));
     let desk = Desk::new(replies);
     let ran =
         desk.chat(&["--window", "2400"], &(long_talk() + "/compact\nThe code?\n/context line\n"));
     ran.exits(0).says("folded: events 1-").says("economy, ").says("revision 1");
-    let asked = desk.requests.lock().unwrap()[5]["messages"].to_string();
+    let asked = desk.model.requests()[5]["messages"].to_string();
     assert!(asked.contains("The task.") && asked.contains("Never on Tuesdays."), "{asked}");
     assert!(!asked.contains("4417") && desk.prompt().contains("The door code is 4417."));
     proofrail(["context", "verify", "--dir", desk.dir.path().to_str().unwrap()]).exits(0);
@@ -150,7 +126,7 @@ fn after_a_compaction_pins_stay_and_the_rest_can_be_read_back() {
 
 #[test]
 fn basic_folds_only_with_a_summary_and_labels_it() {
-    let mut replies = vec![says("Noted."); 5];
+    let mut replies = Vec::from_iter((0..5).map(|_| says("Noted.")));
     replies.extend([says(" \n"), says("The user allowed all.")]);
     let desk = Desk::new(replies);
     let typed = long_talk() + "/compact\n/compact\nGo on.\n";

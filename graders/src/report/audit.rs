@@ -65,7 +65,9 @@ impl Audit {
                 "Since the first run, {what} has changed. The runs are graded as they were fixed."
             )
         });
-        let missing = format!("{} of the {} planned runs are missing.", self.missing, self.planned);
+        let verb = if self.missing == 1 { "is" } else { "are" };
+        let missing =
+            format!("{} of the {} planned runs {verb} missing.", self.missing, self.planned);
         let question = "The question has changed: the baseline or the margin is not the one that was fixed before the first run.";
         changes
             .chain(self.asks_another_question.then(|| question.to_owned()))

@@ -9,7 +9,7 @@ use crate::stage::{AskKind, Person};
 /// At the default `stepThreshold`.
 const LONG: u64 = 8;
 const TEXTS: [&str; 4] = ["request", "boundary", "horizon", "outcome"];
-const LISTS: [&str; 8] = [
+pub(crate) const FRAMING_LISTS: [&str; 8] = [
     "facts",
     "decisions",
     "assumptions",
@@ -107,13 +107,13 @@ fn marker(member: &str, version: u32) -> String {
 }
 
 fn framing_markers(version: u32) -> impl Iterator<Item = String> {
-    TEXTS.into_iter().chain(LISTS).map(move |member| marker(member, version))
+    TEXTS.into_iter().chain(FRAMING_LISTS).map(move |member| marker(member, version))
 }
 
 /// What a model may put to `lattice_intake`. Every text is a marker of this `version`.
 fn proposal(version: u32) -> Value {
     let texts = TEXTS.map(|member| (member, json!(marker(member, version))));
-    let lists = LISTS.map(|member| (member, json!([marker(member, version)])));
+    let lists = FRAMING_LISTS.map(|member| (member, json!([marker(member, version)])));
     let framing: Value = texts.into_iter().chain(lists).collect();
     let questions = QUESTIONS.map(|question| json!({ "question": question }));
     json!({ "steps": LONG, "framing": framing, "questions": questions })

@@ -20,6 +20,7 @@ mod shown_arguments;
 mod stale_decisions;
 mod summaries;
 
+pub(crate) use intake::FRAMING_LISTS;
 use proofrail_vectors::BadVector;
 
 use crate::case::Case;

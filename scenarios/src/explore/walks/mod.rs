@@ -4,7 +4,6 @@
 mod approval;
 mod fold;
 mod lattice;
-mod lattice_files;
 
 use serde_json::Value;
 
