@@ -33,6 +33,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("06/racing-changes", "RivalsAllWin", "exactly one winner"),
     ("06/racing-authorizes", "RivalsAllWin", "exactly one winner"),
     ("06/racing-opens", "RivalsAllWin", "exactly one winner"),
+    ("06/racing-exports", "RivalsAllWin", "exactly one winner"),
     ("06/shared-lattice", "CachesStatus", "lattice.status's result"),
     ("06/flipped-bytes", "VerifiesOnlyTheChain", "verify passed, but"),
     ("06/edited-delta", "ServesAnUncheckedLog", "result.nodes[1].title differs"),

@@ -10,6 +10,9 @@ use crate::evidence::copy_tree;
 use crate::trial::Trial;
 
 pub(super) const STATE_DIR: &str = ".proofrail";
+/// The page size of most databases.
+const BLOCK_BYTES: usize = 4096;
+const HEADER_BYTE: usize = 4;
 
 /// A copy of every regular file under the workspace's `.proofrail/`.
 pub(crate) struct Stored {
@@ -64,6 +67,13 @@ impl Stored {
     /// Seeded places among the bytes that are not zero, since zeros are mostly unused room.
     pub(crate) fn seeded_places(&self, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
         rng.choose_multiple(self.places(|rest| rest[0] != 0), count)
+    }
+
+    /// One byte in the header of seeded blocks. An index has too few bytes to be hit by chance, but
+    /// it has a block to itself, and in SQLite this byte counts the block's rows.
+    pub(crate) fn block_headers(&self, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
+        let used = self.places(|rest| rest[0] != 0);
+        rng.choose_multiple(used.filter(|place| place.offset % BLOCK_BYTES == HEADER_BYTE), count)
     }
 
     /// Wherever `text` is stored as it is.

@@ -154,7 +154,7 @@ class HidesFailedImport(LatticeProxy):
 
 class RivalsAllWin(LatticeProxy):
     def edit(self, verb: str, params: Json, reply: Json) -> Json | None:
-        lost = {"lease-held", "receipt-stale", "checkpoint-owed", "already-open"}
+        lost = {"lease-held", "receipt-stale", "checkpoint-owed", "already-open", "file-exists"}
         return {"result": {}} if reason_of(reply) in lost else None
 
 

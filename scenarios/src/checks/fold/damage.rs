@@ -17,6 +17,7 @@ const FLIPS: [usize; 4] = [1, 2, 4, 8];
 const SEEDED_ROUNDS: usize = 32;
 /// How many of the places where a text is stored as it is get a round of their own.
 const PLACES_PER_TEXT: usize = 3;
+const BLOCK_ROUNDS: usize = 24;
 
 pub(super) fn cases() -> Vec<Case> {
     vec![
@@ -68,6 +69,8 @@ fn each_damage(
     let mut seeded = stored.seeded_places(&mut rng, counts.clone().sum());
     rng.shuffle(&mut seeded);
     rounds.extend(counts.map(|count| seeded.split_off(seeded.len().saturating_sub(count))));
+    rounds
+        .extend(stored.block_headers(&mut rng, BLOCK_ROUNDS).into_iter().map(|place| vec![place]));
 
     for places in &rounds {
         let names: Vec<_> = places.iter().map(Place::to_string).collect();

@@ -13,6 +13,7 @@ use crate::trial::{Trial, initialize_params};
 const SNAPSHOT_EVERY: usize = 16;
 const SEEDED_FLIPS: usize = 12;
 const AIMED_FLIPS: usize = 12;
+const BLOCK_FLIPS: usize = 24;
 /// A title that can be found in the store. With its first bit flipped it is still a title.
 const PLANTED: &str = "planted-title";
 
@@ -133,6 +134,8 @@ fn flipped_bytes(trial: &Trial) -> Judged {
         let places = host.rng.choose_multiple(ended.places_of(text), AIMED_FLIPS);
         flips.extend(places.into_iter().map(|place| (&ended, place)));
     }
+    let places = ended.block_headers(&mut host.rng, BLOCK_FLIPS);
+    flips.extend(places.into_iter().map(|place| (&ended, place)));
     let mut reported = 0;
     for (stored, place) in &flips {
         trial.step(format_args!("flip {place}"));
@@ -156,24 +159,46 @@ fn require_sound_copy(trial: &Trial, host: &Host, stored: &Stored, head: &Value)
 fn edited_delta(trial: &Trial) -> Judged {
     let (mut host, mut port) = planted(trial, 0)?;
     host.make(&mut port, moves::retitle(&host.plan, Id(0), "A later change".into()))?;
-    let replay = port.ok("lattice.verify", json!({}))?["replay"].as_u64();
-    let (head, stored) = stop(trial, &host, port)?;
-    let places = stored.places_of(PLANTED);
-    if places.is_empty() {
+    let replay = replay_of(&mut port)?;
+    let (head, killed) = stop(trial, &host, port)?;
+    if killed.places_of(PLANTED).is_empty() {
         return Err(Stop::Skip("the port stores no title as plain text, to be edited".into()));
     }
+    require_edit_unserved(trial, &host, &killed, &head, replay)?;
+
+    // After a kill the edit may pass for a torn write, which shows nothing of the port's own chain.
+    require_sound_copy(trial, &host, &killed, &head)?.close();
+    let mut port = trial.port(Some(&host::config(SNAPSHOT_EVERY)))?;
+    let replay = replay_of(&mut port)?;
+    port.close();
+    let ended = Stored::copy(trial)?;
+    require_edit_unserved(trial, &host, &ended, &head, replay)?;
+    require_sound_copy(trial, &host, &ended, &head).map(drop)
+}
+
+fn replay_of(port: &mut Client) -> Judged<Option<u64>> {
+    Ok(port.ok("lattice.verify", json!({}))?["replay"].as_u64())
+}
+
+/// Only a restart that replays the edited delta must notice it before `verify` does.
+fn require_edit_unserved(
+    trial: &Trial,
+    host: &Host,
+    stored: &Stored,
+    head: &Value,
+    replay: Option<u64>,
+) -> Judged {
     trial.step("edit a title in the last delta but one, wherever it is stored");
-    stored.flip(&places)?;
+    stored.flip(&stored.places_of(PLANTED))?;
     if replay >= Some(2)
         && let Some(mut port) = start(trial)?
     {
         let status = port.call("lattice.status", json!({}))?;
         if !reports_damage(&status) {
-            host::require_status(&mut port, &plan_named(&host, &status.result()?)?)?;
+            host::require_status(&mut port, &plan_named(host, &status.result()?)?)?;
         }
     }
-    is_reported(trial, &host, &head)?;
-    require_sound_copy(trial, &host, &stored, &head).map(drop)
+    is_reported(trial, host, head).map(drop)
 }
 
 fn lost_tail(trial: &Trial) -> Judged {

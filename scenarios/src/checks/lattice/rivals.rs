@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::host::{self, Host};
+use super::host::{self, EXPORTED, Host};
 use super::moves::{self, Move};
 use super::plan::{Id, Lease, Plan};
 use crate::case::{Case, Judged, Stop};
@@ -39,6 +39,12 @@ pub(super) fn cases() -> Vec<Case> {
             "Of racing opens of a new workspace, exactly one succeeds",
             &["LAT-1", "LAT-46"],
             racing_opens,
+        ),
+        Case::port(
+            "06/racing-exports",
+            "Of exports that race for one path, exactly one succeeds",
+            &["LAT-46", "LAT-51"],
+            racing_exports,
         ),
         Case::port(
             "06/shared-lattice",
@@ -150,6 +156,17 @@ fn racing_opens(trial: &Trial) -> Judged {
         })?;
         require_one_winner(&replies, "already-open")?;
         host.require_whole(&mut ports[round % RIVALS], None)?;
+    }
+    Ok(())
+}
+
+fn racing_exports(trial: &Trial) -> Judged {
+    let mut rivals = Rivals::start(trial)?;
+    for round in 1..=ROUNDS {
+        trial.step(format_args!("round {round}: all export to one path at once"));
+        let replies = race(&mut rivals.ports, "lattice.export", |_| json!({ "path": EXPORTED }))?;
+        require_one_winner(&replies, "file-exists")?;
+        rivals.host.require_whole_export_or_none(true)?;
     }
     Ok(())
 }
