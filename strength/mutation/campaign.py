@@ -1,6 +1,7 @@
 """Runs each mutant on the cases that reach it, the likeliest first, until one catches it."""
 
 import functools
+import itertools
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,8 @@ from .model import (
 # For one process of a port. A catch at this limit counts only if the sound port needs under half.
 VECTOR_CPU_SECONDS = 8
 SCENARIO_CPU_SECONDS = 40
+# A slow case gets this many times its own time instead.
+HEADROOM = 4
 
 
 class _Baseline(NamedTuple):
@@ -116,11 +119,15 @@ class Campaign:
 
         return sorted((c for c, it in self._baselines.items() if it.sites & mutant.sites), key=cost)
 
+    def _cpu_seconds(self, case: str) -> int:
+        usual = SCENARIO_CPU_SECONDS if is_scenario(case) else VECTOR_CPU_SECONDS
+        baseline = self._baseline(case)
+        return max(usual, int(HEADROOM * baseline.seconds)) if baseline else usual
+
     def _try(self, mutant: Mutant, cases: list[str], passed: set[str]) -> Verdict | None:
         doubts = []
-        vectors = [case for case in cases if not is_scenario(case)]
-        scenarios = [case for case in cases if is_scenario(case)]
-        for left, limit in ((vectors, VECTOR_CPU_SECONDS), (scenarios, SCENARIO_CPU_SECONDS)):
+        for limit, group in itertools.groupby(cases, self._cpu_seconds):
+            left = list(group)
             while left:
                 with self._language.serve(mutant, limit) as port:
                     results = self._judge.run(port, left)
