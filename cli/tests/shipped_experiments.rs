@@ -4,6 +4,8 @@
 mod support;
 
 use std::collections::VecDeque;
+use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::Mutex;
 
@@ -167,6 +169,28 @@ fn fold_modes() {
     assert_eq!(outcomes(&report), expected);
 }
 
+/// The stored report is what the stored runs give, and the plans are still the ones that ran.
+fn stored_results() {
+    for name in ["three-arm", "fold-modes"] {
+        let results = experiment(&format!("{name}/results"));
+        let audit = &proofrail(["grade", &results, "--format", "json"]).json()["experiments"][0];
+        assert_eq!(
+            json!([audit["planned"], audit["missing"], audit["changed"]]),
+            json!([36, 0, []])
+        );
+        let stored = fs::read_to_string(Path::new(&results).join("report.md")).unwrap();
+        let rows = |report: &str| {
+            report
+                .lines()
+                .filter(|line| line.starts_with('|'))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let now = rows(&proofrail(["grade", &results, "--format", "markdown"]).stdout);
+        assert!(!now.is_empty() && rows(&stored) == now, "{results}/report.md is stale");
+    }
+}
+
 fn live(url: &str) {
     let model = std::env::var("PROOFRAIL_LIVE_MODEL").unwrap_or("default".to_owned());
     for (name, only) in [("three-arm", "--only small-fair"), ("fold-modes", "--only kettle")] {
@@ -190,6 +214,7 @@ fn main() -> ExitCode {
         test_unless(missing.clone(), "three_arm_release", three_arm_release),
         test_unless(missing.clone(), "release_rubric", release_rubric),
         test_unless(missing.clone(), "fold_modes", fold_modes),
+        test_unless(None, "stored_results", stored_results),
         test_unless(no_model.or(missing), "live", move || live(&url.unwrap())),
     ])
 }
