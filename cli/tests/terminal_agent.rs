@@ -164,7 +164,7 @@ fn an_intake_is_put_to_the_person() {
     let texts =
         ["request", "boundary", "horizon", "outcome"].map(|name| (name, json!("Some text")));
     let lists = "facts decisions assumptions unknowns invariants changeables forces variables";
-    let framing: Value =
+    let framing: serde_json::Value =
         texts.into_iter().chain(lists.split(' ').map(|name| (name, json!([])))).collect();
     let intake =
         json!({ "steps": 9, "framing": framing, "questions": [{ "question": "Which day?" }] });
