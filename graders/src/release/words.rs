@@ -12,8 +12,8 @@ use crate::report::Table;
 
 pub(super) const LEGEND: &str = "MEASURED and REFUTED are computed from the evidence. HYPOTHESIS means \
     that there is none yet, or that it is inconclusive or out of date. OPEN and NOT IMPLEMENTED are \
-    declared by the project. A skipped case is never a pass. Unless it is signed, this report does \
-    not prove who made it, or that the runs took place.";
+    declared by the project. A skipped case is never a pass, and an advisory one judges no rule. Unless \
+    it is signed, this report does not prove who made it, or that the runs took place.";
 
 /// Three decimals at most.
 pub(super) fn figure(value: f64) -> String {
