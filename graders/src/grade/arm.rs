@@ -10,8 +10,8 @@ pub(super) fn summary(arm: &ArmRuns, range: Range) -> Arm {
     let means = task_means(None);
     let se = means.as_ref().and_then(Sample::se);
     let scored_tasks = means.as_ref().map_or(0, Sample::len);
-    let scored_runs: usize = arm.cells().map(|cell| cell.scores(None).count()).sum();
-    let unscored = arm.len() - scored_runs;
+    let unscored = arm.unscored();
+    let scored_runs = arm.len() - unscored;
 
     let repeats = scored().next().filter(|_| scored_tasks == 1 && scored_runs > 1);
     let repeats = repeats.and_then(|cell| Sample::new(cell.scores(None)));

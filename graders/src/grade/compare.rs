@@ -1,5 +1,7 @@
 //! Compares each arm with the baseline, and gives verdicts that allow for the number of arms.
 
+use rayon::prelude::*;
+
 use super::Question;
 use super::evidence::{Evidence, Matched};
 use crate::report::{Comparison, Estimate, Power, Test, Unit, Unmatched, Verdict, WithFailures};
@@ -9,26 +11,21 @@ use crate::stats::{ALPHA, holm};
 const MAX_NAMED_TASKS: usize = 1_000;
 
 /// `arms` starts with the baseline.
-pub(super) fn all(
-    question: &Question,
-    runs: &Runs,
-    arms: &[&ArmRuns],
-    has_unscored: bool,
-) -> Vec<Comparison> {
+pub(super) fn all(question: &Question, runs: &Runs, arms: &[&ArmRuns]) -> Vec<Comparison> {
     let (baseline, treatments) = (arms[0], &arms[1..]);
     let cells: Vec<Cell> = baseline.cells().collect();
     let effect = question.effect.or(question.margin).unwrap_or(runs.range.span() / 10.0);
-    let (mut comparisons, mut as_scored, mut as_failures) = (Vec::new(), Vec::new(), Vec::new());
-    for treatment in treatments {
+    let has_unscored = arms.iter().any(|arm| arm.unscored() > 0);
+    let compare = |treatment: &&ArmRuns| {
         let matched = Matched::new(&cells, treatment, runs.range);
-        let evidence = matched.evidence(None);
+        let (evidence, cost) = rayon::join(|| matched.evidence(None), || matched.cost_ratio());
         let paired: Vec<usize> = matched.scored(None).map(|([cell, _], _)| cell.task()).collect();
         let power = evidence.as_ref().map(|evidence| {
             let plan = matched.plan(evidence, treatments.len());
             let smallest_effect = plan.smallest_effect(evidence.size);
             Power { smallest_effect, effect, needed: plan.size_for(effect) }
         });
-        comparisons.push(Comparison {
+        let comparison = Comparison {
             baseline: baseline.name.clone(),
             treatment: treatment.name.clone(),
             tasks: paired.len(),
@@ -36,14 +33,16 @@ pub(super) fn all(
             verdict: Verdict::Inconclusive,
             withheld: [treatment, baseline].iter().find_map(|arm| arm.treated.shortfall(&arm.name)),
             with_failures: None,
-            cost: matched.cost_ratio(),
+            cost,
             power,
             unmatched: [baseline, treatment].map(|arm| unmatched(arm, &paired, runs)).into(),
-        });
-        as_scored.push(evidence.map(|evidence| estimate(&evidence, question.margin)));
+        };
         let failures = has_unscored.then(|| matched.evidence(Some(runs.range.low()))).flatten();
-        as_failures.push(failures.map(|evidence| estimate(&evidence, question.margin)));
-    }
+        let estimated = |evidence| estimate(&evidence, question.margin);
+        (comparison, (evidence.map(estimated), failures.map(estimated)))
+    };
+    let (mut comparisons, (as_scored, as_failures)): (Vec<_>, _) =
+        treatments.par_iter().map(compare).unzip();
     let both_ways = adjusted(as_scored).into_iter().zip(adjusted(as_failures));
     for (comparison, (estimate, with_failures)) in comparisons.iter_mut().zip(both_ways) {
         let is_withheld = comparison.withheld.is_some();

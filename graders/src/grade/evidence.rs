@@ -57,6 +57,10 @@ impl<'a> Matched<'a> {
         let mean =
             |side: usize| means.iter().map(|pair| pair[side]).sum::<f64>() / means.len() as f64;
         let (se, span) = (differences.se(), self.range.span());
+        let (bounds, test) = rayon::join(
+            || Bounds::of_mean(&differences, [-span, span]),
+            || stats::sign_flip_test(&differences, largest),
+        );
         let paired = Evidence {
             unit: Unit::Task,
             size: means.len() as f64,
@@ -65,8 +69,8 @@ impl<'a> Matched<'a> {
             se,
             ci_t: se
                 .and_then(|se| stats::t_interval(differences.mean(), se, differences.freedom())),
-            bounds: Bounds::of_mean(&differences, [-span, span]),
-            test: stats::sign_flip_test(&differences, largest),
+            bounds,
+            test,
             wins_and_losses: [count(1.0), count(-1.0)],
             variance: differences.variance().unwrap_or(0.0),
         };

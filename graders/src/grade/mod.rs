@@ -5,6 +5,8 @@ mod compare;
 mod evidence;
 mod grid;
 
+use rayon::prelude::*;
+
 use crate::report::{FORMAT_VERSION, Report};
 use crate::runs::{ArmRuns, Runs};
 use crate::{Error, error};
@@ -48,18 +50,21 @@ impl Question {
         let (baseline, is_baseline_guessed) = self.baseline_in(&runs.arms)?;
         let mut arms: Vec<&ArmRuns> = runs.arms.iter().collect();
         arms[..=baseline].rotate_right(1);
-        let summaries: Vec<_> = arms.iter().map(|arm| arm::summary(arm, runs.range)).collect();
-        let has_unscored = summaries.iter().any(|arm| arm.unscored > 0);
+        let summaries = || arms.par_iter().map(|arm| arm::summary(arm, runs.range)).collect();
+        let (comparisons, (summaries, grid)) = rayon::join(
+            || compare::all(self, runs, &arms),
+            || (summaries(), grid::of(runs, &arms)),
+        );
         Ok(Report {
             format_version: FORMAT_VERSION,
             range: runs.range,
             margin: self.margin,
-            comparisons: compare::all(self, runs, &arms, has_unscored),
+            comparisons,
             arms: summaries,
             notes: runs.notes.iter().cloned().chain(namesakes(&runs.arms)).collect(),
             experiments: Vec::new(),
             is_baseline_guessed,
-            grid: grid::of(runs, &arms),
+            grid,
         })
     }
 

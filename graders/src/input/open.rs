@@ -25,7 +25,7 @@ const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 /// Packed data that breaks off is read up to the tear, where it fails with `UnexpectedEof`.
 pub(crate) struct Contents {
     head: Vec<u8>,
-    rest: Box<dyn Read>,
+    rest: Box<dyn Read + Send>,
 }
 
 impl Contents {
@@ -53,7 +53,7 @@ fn unpack(path: &Path) -> io::Result<Contents> {
 
     let mut file = BufReader::with_capacity(BUFFER_BYTES, file);
     let start = file.fill_buf()?;
-    let bytes: Box<dyn Read> = if start.starts_with(GZIP_MAGIC) {
+    let bytes: Box<dyn Read + Send> = if start.starts_with(GZIP_MAGIC) {
         Box::new(MultiGzDecoder::new(file))
     } else if start.starts_with(ZSTD_MAGIC) {
         Box::new(zstd::Decoder::with_buffer(file)?)
@@ -96,7 +96,7 @@ pub(crate) fn plain_name(path: &Path) -> &Path {
 }
 
 struct Bounded {
-    bytes: Box<dyn Read>,
+    bytes: Box<dyn Read + Send>,
     packed: u64,
     unpacked: u64,
 }

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::names::{Names, check_name};
@@ -157,7 +159,7 @@ impl Collector {
             return Err(Error::Question(too_many_arms()));
         }
         let (tasks, places) = std::mem::take(&mut self.tasks).sorted();
-        for arm in &mut arms {
+        let sort = |arm: &mut ArmRuns| {
             arm.records.iter_mut().for_each(|run| run.task = places[run.task as usize]);
             arm.records
                 .sort_unstable_by_key(|run| u64::from(run.task) << 32 | u64::from(run.trial));
@@ -165,6 +167,10 @@ impl Collector {
             for cell in arm.records.chunk_by_mut(|a, b| a.task == b.task) {
                 cell.sort_unstable_by_key(|run| (run.score.to_bits(), run.cost.to_bits()));
             }
+            Ok(())
+        };
+        if let Some(error) = arms.par_iter_mut().find_map_first(|arm| sort(arm).err()) {
+            return Err(error);
         }
         Ok(Runs {
             range: self.range,
@@ -209,7 +215,7 @@ impl Collector {
         merged.into_values().collect()
     }
 
-    fn refuse_repeats(&self, arm: &ArmRuns, tasks: &[Box<str>]) -> Result<(), Error> {
+    fn refuse_repeats(&self, arm: &ArmRuns, tasks: &[CompactString]) -> Result<(), Error> {
         let is_repeat =
             |[a, b]: &&[Record; 2]| (a.task, a.trial) == (b.task, b.trial) && a.trial != NO_TRIAL;
         let Some(mut pair) = arm.records.array_windows().find(is_repeat).copied() else {

@@ -80,7 +80,7 @@ pub struct Runs {
     /// In the order of their names.
     pub(crate) arms: Vec<ArmRuns>,
     /// The tasks' names, sorted. Elsewhere a task is its place here.
-    pub(crate) tasks: Vec<Box<str>>,
+    pub(crate) tasks: Vec<compact_str::CompactString>,
     pub(crate) notes: BTreeSet<String>,
     pub(crate) experiments: Reviews,
 }
@@ -114,6 +114,10 @@ pub(crate) struct ArmRuns {
 impl ArmRuns {
     pub(crate) fn len(&self) -> usize {
         self.records.len()
+    }
+
+    pub(crate) fn unscored(&self) -> usize {
+        self.records.iter().filter(|run| run.score.is_nan()).count()
     }
 
     /// The runs of each task, in the order of the tasks.

@@ -1,5 +1,6 @@
 //! Numbers the names of tasks or trials as they arrive, of which there may be millions.
 
+use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
@@ -7,7 +8,8 @@ const MAX_NAME_BYTES: usize = 1_024;
 
 #[derive(Default)]
 pub(super) struct Names {
-    known: IndexSet<Box<str>, RandomState>,
+    /// Short names are held inline, which spares an allocation each.
+    known: IndexSet<CompactString, RandomState>,
     latest: usize,
 }
 
@@ -29,12 +31,12 @@ impl Names {
     }
 
     /// The names in order, and for each number its place among them.
-    pub(super) fn sorted(self) -> (Vec<Box<str>>, Vec<u32>) {
+    pub(super) fn sorted(self) -> (Vec<CompactString>, Vec<u32>) {
         // A name's start is kept beside it, so that most comparisons follow no pointer.
         let start = |name: &str| {
             u128::from_be_bytes(std::array::from_fn(|at| *name.as_bytes().get(at).unwrap_or(&0)))
         };
-        let keyed = |(name, number): (Box<str>, u32)| (start(&name), name, number);
+        let keyed = |(name, number): (CompactString, u32)| (start(&name), name, number);
         let mut names: Vec<_> = self.known.into_iter().zip(0..).map(keyed).collect();
         names.sort_unstable();
         let mut places = vec![0; names.len()];

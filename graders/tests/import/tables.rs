@@ -136,3 +136,19 @@ fn with_no_arm_column_the_agent_and_the_model_name_it() {
     let found = Folder::with("a.csv", "model,agent,task,score\nm,x,t,1\nm,y,t,0\n").report();
     holds(&found["comparisons"][0], json!({"baseline": "x m", "treatment": "y m"}));
 }
+
+#[test]
+fn a_long_sheet_keeps_every_row_and_names_its_first_fault() {
+    let rows: String = (0..40_000).map(|task| format!("t{task},{},é\n", task % 2)).collect();
+    let sheet = |first: &[u8], last: &str| {
+        let folder = Folder::new();
+        let text = [b"task,score,remark\n", first, rows.as_bytes(), last.as_bytes()].concat();
+        folder.bytes("runs.csv", text);
+        folder
+    };
+    let arm = sheet(b"u,0.5,\xff\n", "").arm();
+    assert_eq!((arm["runs"].as_u64(), arm["mean"].as_f64()), (Some(40_001), Some(0.5)));
+    refuses(sheet(b"", "u,1,\"open").logs(), &["line 40002: ", "never closed"]);
+    refuses(sheet(b"", "u,good,\nv,1,\"open").logs(), &["line 40002: ", "`good`"]);
+    refuses(sheet(b"u,good,\n", "v,1,\"open").logs(), &["line 2: ", "`good`"]);
+}

@@ -1,11 +1,13 @@
 //! CSV, as scripts write it and as spreadsheets save it.
 
+mod split;
+
 use std::io::{self, Read};
 use std::path::Path;
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
 use proofrail_scenarios::text::counted;
 
+use self::split::{Row, each_row, reader};
 use super::cells::Marks;
 use super::columns::{self, Columns, Table};
 use super::{Import, scores};
@@ -14,10 +16,6 @@ use crate::error::{list, quoted};
 use crate::input::Contents;
 
 const MAX_TITLE_LINES: usize = 100;
-const MAX_ROW_BYTES: usize = 16 << 20;
-/// The parser takes an open quote to the end of the file without a word. A last row of our own
-/// shows whether it did.
-const LAST_ROW: &[u8] = b"\0end";
 
 /// A sheet's header: the first row with a task column.
 pub(super) struct Header {
@@ -60,12 +58,6 @@ impl Header {
     }
 }
 
-fn reader<R: Read>(text: R, separator: u8, line_end: u8) -> csv::Reader<R> {
-    let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).buffer_capacity(64 << 10);
-    builder.delimiter(separator).terminator(Terminator::Any(line_end)).from_reader(text)
-}
-
 fn cells_of(row: &[u8], separator: u8, line_end: u8) -> Vec<String> {
     let first = reader(row, separator, line_end).into_byte_records().next().and_then(Result::ok);
     let text = |cell| bare(&String::from_utf8_lossy(cell)).to_owned();
@@ -101,42 +93,14 @@ pub(super) fn read(
     let mut text = contents.into_reader();
     io::copy(&mut text.by_ref().take(header.offset as u64), &mut io::sink())
         .map_err(|error| Error::in_file(path, error))?;
-    let ending = [&[header.line_end], LAST_ROW].concat();
-    let text = RowLimit { text: text.chain(ending.as_slice()), in_row: 0 };
-    let mut rows = reader(text, header.separator, header.line_end);
-
     let marks = if header.separator == b';' { Marks::Continental } else { Marks::English };
     let mut table = Table::new(import, path, marks);
-    let mut row = ByteRecord::new();
-    let mut line = header.line - 1;
-    loop {
-        rows.get_mut().in_row = 0;
-        match rows.read_byte_record(&mut row) {
-            Ok(true) if row.as_slice() == LAST_ROW => return table.finish(),
-            Ok(true) if !row.as_slice().ends_with(LAST_ROW) => {}
-            Ok(_) => return Err(Error::at_line(path, line + 1, "a quote is never closed")),
-            Err(error) => return Err(Error::at_line(path, line + 1, error)),
-        }
-        // The parser counts line feeds, and stands past this row's.
-        line = (line + 1).max((header.line + rows.position().line()).saturating_sub(2));
-        add_row(&mut table, header, &columns, &row, line)?;
-    }
+    each_row(text, path, header, |row| add_row(&mut table, header, &columns, row))?;
+    table.finish()
 }
 
-fn add_row(
-    table: &mut Table,
-    header: &Header,
-    columns: &Columns,
-    row: &ByteRecord,
-    line: u64,
-) -> Result<(), Error> {
-    let whole = str::from_utf8(row.as_slice()).ok();
-    let cell = |place: usize| {
-        let Some(range) = row.range(place) else { return Some("") };
-        let text =
-            whole.and_then(|whole| whole.get(range)).or_else(|| str::from_utf8(&row[place]).ok());
-        text.map(bare)
-    };
+fn add_row(table: &mut Table, header: &Header, columns: &Columns, row: &Row) -> Result<(), Error> {
+    let cell = |place: usize| row.cell(place).map(bare);
     let is_empty_from =
         |first: usize| (first..row.len()).all(|place| cell(place).is_some_and(str::is_empty));
     let repeats = |place: usize| {
@@ -153,9 +117,9 @@ fn add_row(
             "the row has {} and the header {width}{advice}",
             counted(row.len() as u64, "cell")
         );
-        return Err(Error::at_line(table.path, line, cause));
+        return Err(Error::at_line(table.path, row.line, cause));
     }
-    table.add(columns, cell, line)
+    table.add(columns, cell, row.line)
 }
 
 /// The chosen column, or `score`, or the only one that has no other meaning.
@@ -184,24 +148,5 @@ fn score_column(
         (None, _) => {
             Err(format!("there is no column {} among {}", quoted(wanted), list(&header.names)))
         }
-    }
-}
-
-/// Keeps the parser from holding a row of any size.
-struct RowLimit<R> {
-    text: R,
-    in_row: usize,
-}
-
-impl<R: Read> Read for RowLimit<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.in_row > MAX_ROW_BYTES {
-            return Err(io::Error::other(
-                "a row is longer than the limit of 16 MiB; is a quote left open?",
-            ));
-        }
-        let length = self.text.read(buffer)?;
-        self.in_row += length;
-        Ok(length)
     }
 }
