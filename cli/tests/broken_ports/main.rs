@@ -65,6 +65,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("11/damaged-archive", "OneBadBundleStopsAll", "withholds a bundle"),
     ("11/damaged-tail", "TailUnchecked", "].event differs"),
     ("11/damaged-tail", "ArchivesDamage", "result.digest differs"),
+    ("11/damaged-state", "StateUnchecked", "].value differs"),
     ("14/lattice-leaves", "ExportsEscapes", "the export is not the contract's"),
     ("14/lattice-arrives", "ImportDropsDebt", "not refused for the right reason"),
     ("14/equal-exports", "ExportsEscapes", "the export is not the contract's"),

@@ -1,6 +1,7 @@
 """Faults of the log, the surface and the state."""
 
 import time
+from pathlib import Path
 
 from proxy import Json, Proxy, refusal
 
@@ -145,6 +146,25 @@ class TailUnchecked(Proxy):
                 file = self.workspace / f".proofrail/event{item['position']}"
                 item["event"]["content"] = file.read_bytes().decode(errors="replace")
         return reply
+
+
+class StateUnchecked(Proxy):
+    """Serves each entry's value from a plain file."""
+
+    def append(self, params: Json) -> Json:
+        reply = self.ask("append", params)
+        for entry in self.about("state", params)["entries"]:
+            self.file_of(entry).write_bytes(entry["value"].encode())
+        return reply
+
+    def state(self, params: Json) -> Json:
+        reply = self.ask("state", params)
+        for entry in reply.get("result", {}).get("entries", []):
+            entry["value"] = self.file_of(entry).read_bytes().decode(errors="replace")
+        return reply
+
+    def file_of(self, entry: Json) -> Path:
+        return self.workspace / f".proofrail/{entry['kind']}{entry['position']}"
 
 
 class ArchivesDamage(Proxy):

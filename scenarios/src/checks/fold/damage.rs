@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::account::{Account, Bundle, Expected, params};
-use super::state::{list, text};
+use super::state::{entries, list, text};
 use super::{audit, turns};
 use crate::case::{Case, Judged, Stop, require};
 use crate::client::{Client, Reply};
@@ -32,6 +32,12 @@ pub(super) fn cases() -> Vec<Case> {
             "An event that was damaged before its fold is neither shown nor archived",
             &["FOLD-2", "FOLD-4", "FOLD-16"],
             damaged_tail,
+        ),
+        Case::port(
+            "11/damaged-state",
+            "After damage, the state is served whole or not at all",
+            &["FOLD-20", "FOLD-23"],
+            damaged_state,
         ),
     ]
 }
@@ -212,6 +218,29 @@ fn damaged_tail(trial: &Trial) -> Judged {
     })?;
     trial.measure("reported", reported);
     Ok(())
+}
+
+fn damaged_state(trial: &Trial) -> Judged {
+    let accounts = closed_session(trial, FOLDS)?;
+    let [shorter, longer] = accounts.each_ref().map(|account| Expected {
+        method: "fold.state",
+        params: params(json!({})),
+        result: json!({ "entries": entries(&account.log) }),
+    });
+    let values = list(&longer.result["entries"]).iter().map(|entry| text(&entry["value"]));
+    let texts: Vec<_> = values.filter(|value| value.len() > 4).map(str::to_owned).collect();
+    let (stored, mut reported) = (Stored::copy(trial)?, 0);
+    each_damage(trial, &accounts[0], &texts, |port| {
+        let Some(state) = served(longer.call(port)?)? else {
+            reported += 1;
+            return Ok(());
+        };
+        shorter.require_of(&state).or_else(|_| longer.require_of(&state))
+    })?;
+    trial.measure("reported", reported);
+    trial.step("control: the undamaged store");
+    stored.put_back()?;
+    longer.require(&mut accounts[1].start(trial)?)
 }
 
 fn require_events(surface: &Value, [shorter, longer]: &[Account; 2]) -> Judged {
