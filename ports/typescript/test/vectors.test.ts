@@ -31,8 +31,11 @@ test("the export is what its manifest says", { skip }, () => {
   for (const path of paths) assert.equal(sha256(read(path)), files[path], path);
 });
 
+const chosen = paths.filter((path) => path.match(process.env.PROOFRAIL_ONLY ?? ""));
+assert(chosen.length > 0, "PROOFRAIL_ONLY matches no vector");
+
 describe("vectors", { concurrency: 2 }, () => {
-  for (const path of paths) {
+  for (const path of chosen) {
     test(path.replace(/\.json$/, ""), (t) => runVector(read(path), scratch(t)));
   }
 });
