@@ -221,7 +221,8 @@ fn damaged_tail(trial: &Trial) -> Judged {
 }
 
 fn damaged_state(trial: &Trial) -> Judged {
-    let accounts = closed_session(trial, FOLDS)?;
+    // Two folds leave an odd number of entries, so that a flip in an index's count loses one.
+    let accounts = closed_session(trial, 2)?;
     let [shorter, longer] = accounts.each_ref().map(|account| Expected {
         method: "fold.state",
         params: params(json!({})),
