@@ -14,6 +14,7 @@ pub(super) fn find(ids: &[String], results: &[CaseResult], only: &[String]) -> V
     };
     let named: Vec<&CaseResult> =
         results.iter().filter(|case| ids.iter().any(|id| names(id, case))).collect();
+    let is_met = |id: &&String| named.iter().any(|case| names(id, case));
     let mut findings = Vec::new();
     let endings: [(&[Ended], Status, &str); 4] = [
         (&[Ended::Pass], Status::Measured, "passed"),
@@ -26,21 +27,27 @@ pub(super) fn find(ids: &[String], results: &[CaseResult], only: &[String]) -> V
         let so: Vec<&str> = so.map(|case| case.id.as_str()).collect();
         let which = match status {
             _ if so.is_empty() => continue,
-            Status::Measured => format!(", of {}", ids.join(", ")),
+            Status::Measured => format!(", of {}", joined(ids.iter().filter(is_met))),
             _ if so.len() > MAX_NAMED => format!(", such as {}", so[..MAX_NAMED].join(", ")),
             _ => format!(": {}", so.join(", ")),
         };
         let count = counted(so.len() as u64, "case");
         findings.push(Finding::new(status, format_args!("{count} {verb}{which}.")));
     }
-    for id in ids.iter().filter(|id| !named.iter().any(|case| names(id, case))) {
+    let is_whole = |id: &&String| only.is_empty() || only.iter().any(|start| id.starts_with(start));
+    let (whole, cut): (Vec<_>, Vec<_>) = ids.iter().partition(is_whole);
+    for id in whole.into_iter().filter(|id| !is_met(id)) {
         let is_folder = results.iter().any(|case| case.id.starts_with(&format!("{id}/")));
         let hint = if is_folder { "; end it with / for the cases under it" } else { "" };
         findings.push(Finding::unsettled(format_args!("This run has no case {id}{hint}.")));
     }
-    let is_whole = |id: &&String| only.is_empty() || only.iter().any(|start| id.starts_with(start));
-    for id in ids.iter().filter(|id| id.ends_with('/') && !is_whole(id)) {
-        findings.push(Finding::unsettled(format_args!("--only does not take in all of {id}.")));
+    if !cut.is_empty() {
+        let cut = joined(cut.into_iter());
+        findings.push(Finding::unsettled(format_args!("--only does not take in all of {cut}.")));
     }
     findings
+}
+
+fn joined<'a>(ids: impl Iterator<Item = &'a String>) -> String {
+    ids.map(String::as_str).collect::<Vec<_>>().join(", ")
 }
