@@ -113,6 +113,22 @@ impl Client {
         self.link.close(self.timeout);
     }
 
+    /// The same, and it must exit with nothing more to say.
+    pub(crate) fn require_quiet_exit(mut self) -> Judged {
+        self.exchange.record("harness", &self.name, b"(end of input)");
+        self.link.close(self.timeout);
+        match self.link.poll(TICK * 4) {
+            Ok(Some(line)) => {
+                self.exchange.record(&self.name, "harness", &line);
+                let line = excerpt(&String::from_utf8_lossy(&line));
+                Err(Stop::wrong("it wrote a line that answers no request", "nothing", line))
+            }
+            Ok(None) => Err(Stop::wrong("it outlived its input", "an exit", "a running process")),
+            // Its output has ended.
+            Err(_) => Ok(()),
+        }
+    }
+
     /// `None` for a port in this process.
     pub(crate) fn process_id(&self) -> Option<u32> {
         self.link.process_id()

@@ -69,10 +69,12 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("14/lattice-leaves", "ExportsEscapes", "the export is not the contract's"),
     ("14/lattice-arrives", "ImportDropsDebt", "not refused for the right reason"),
     ("14/equal-exports", "ExportsEscapes", "the export is not the contract's"),
+    ("16/quiet-exit", "SaysGoodbye", "answers no request"),
+    ("16/quiet-exit", "NeverExits", "outlived its input"),
 ];
 
 /// The starts of the ids of the checks that the table must cover.
-const COVERED: [&str; 6] = ["05", "06", "07", "11", "14/lattice", "14/equal-exports"];
+const COVERED: [&str; 7] = ["05", "06", "07", "11", "14/lattice", "14/equal-exports", "16"];
 
 fn main() -> std::process::ExitCode {
     let no_python = missing_python(&[]);

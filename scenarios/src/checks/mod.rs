@@ -6,6 +6,7 @@ mod compaction_fence;
 mod contract_fence;
 mod cross_restore;
 mod decisions;
+mod end_of_input;
 mod evidence_gate;
 mod fold;
 mod intake;
@@ -35,6 +36,7 @@ pub(crate) fn all() -> Result<Vec<Case>, BadVector> {
         contract_fence::cases(),
         cross_restore::cases(),
         decisions::cases(),
+        end_of_input::cases(),
         evidence_gate::cases(),
         fold::cases(),
         intake::cases(),

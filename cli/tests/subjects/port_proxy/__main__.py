@@ -4,13 +4,14 @@ import json
 import sys
 
 import archive_faults
+import ending_faults
 import lattice_faults
 import session_faults
 from proxy import Proxy
 
 FAULTS = {
     name: member
-    for module in (archive_faults, lattice_faults, session_faults)
+    for module in (archive_faults, ending_faults, lattice_faults, session_faults)
     for name, member in vars(module).items()
     if isinstance(member, type) and issubclass(member, Proxy)
 }
