@@ -61,7 +61,8 @@ fn main() -> Outcome<ExitCode> {
         runner.run(drop)?;
         let runs = (JOBS * ROUNDS) as usize;
         // Each request counts one token, so this also shows that every one was made.
-        let is_whole = runner.stored()? == (runs, runs)
+        let tally = runner.tally()?;
+        let is_whole = (tally.stored, tally.invalid) == (runs, 0)
             && runner.tokens_spent() == u64::from(JOBS * ROUNDS * REQUESTS);
         is_whole.then_some(()).ok_or("some runs or requests are missing".into())
     })?;

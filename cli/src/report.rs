@@ -88,6 +88,9 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
 fn write(arguments: Arguments) -> Ending {
     let folder = Folder(arguments.out.unwrap_or_default());
     let claims = arguments.claims.or_else(|| Path::new(CLAIMS).exists().then(|| CLAIMS.into()));
+    if claims.is_none() {
+        output::notice(&format!("there is no {CLAIMS} here, so the report has no claims"));
+    }
     let claims = claims.map(|file| Claims::read(&file)).transpose()?;
     let stored = claims.as_ref().map(Stored::read).transpose()?;
     let suite = arguments.selection.suite()?;
@@ -109,7 +112,9 @@ fn write(arguments: Arguments) -> Ending {
 fn verify(folder: &Folder) -> Ending {
     let faults = folder.verify()?;
     if faults.is_empty() {
-        output::print("Intact: every file matches its checksum. No signature was checked.\n")?;
+        output::print(
+            "Intact: every file matches its checksum. No signature or artifact was checked.\n",
+        )?;
         return Ok(Exit::Success);
     }
     print_lines(&faults).map(|()| Exit::Failed)

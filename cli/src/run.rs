@@ -7,7 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use proofrail_graders::experiment::{Experiment, Finished, Options, Runner, Shard, write_starter};
+use proofrail_graders::experiment::{
+    Experiment, Finished, Options, Runner, Shard, Tally, write_starter,
+};
 use proofrail_scenarios::text::{counted, printable};
 
 use crate::exit::{BadInput, Ending, Exit};
@@ -72,15 +74,18 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     };
     let runner = Runner::new(&experiment, options)?;
     show_progress(&runner)?;
-    let (valid, stored) = runner.stored()?;
+    let Tally { stored, invalid, lost } = runner.tally()?;
+    if lost > 0 {
+        let runs = counted(lost as u64, "run");
+        output::notice(&format!("add --retry-lost to make again the {runs} lost to the provider"));
+    }
     output::print(format_args!(
-        "{stored} of {} stored, {} invalid; {} counted.\nNext: proofrail grade {}\n",
+        "{stored} of {} stored, {invalid} invalid; {} counted.\nNext: proofrail grade {}\n",
         counted(experiment.runs() as u64, "run"),
-        stored - valid,
         counted(runner.tokens_spent(), "token"),
         shown(&out),
     ))?;
-    Ok(if valid == 0 && stored > 0 { Exit::NothingJudged } else { Exit::Success })
+    Ok(if invalid == stored && stored > 0 { Exit::NothingJudged } else { Exit::Success })
 }
 
 fn init(folder: &Path) -> Ending {

@@ -45,7 +45,7 @@ fn a_run_lost_to_the_provider_is_invalid_and_is_made_again_only_on_request() {
     });
     let lab = Lab::single("model.retries = 2");
     lab.run(&model).exits(3).says("invalid; lost to the provider: 500");
-    lab.run(&model).exits(3);
+    lab.run(&model).exits(3).says("add --retry-lost");
     assert_eq!(model.requests().len(), 4);
     // Its workspace would have earned full marks.
     let report = lab.graded("out");

@@ -79,3 +79,23 @@ fn a_change_since_the_first_run_is_named_fails_a_gate_and_bars_a_resume() {
     lab.replace("out/experiment.json", "\"formatVersion\": 1", "\"formatVersion\": 2");
     lab.proofrail("grade out").exits(2).says("newer Proofrail");
 }
+
+#[test]
+fn no_run_is_scored_while_its_rubric_or_fixture_is_changed() {
+    for (file, what) in [("rubric.sh", "the rubric `rubric.sh`"), ("start/file", "the fixture")] {
+        let (lab, model) = (clear_win("command = 'sh {plan}/arm.sh {plan}'"), Model::new(solves));
+        lab.write("arm.sh", &format!("echo 'echo 1' >>\"$1/{file}\""));
+        lab.run(&model).exits(2).says(what).says("That run is not recorded");
+        assert_eq!(lab.graded("out")["arms"][1]["runs"], 0);
+    }
+}
+
+#[test]
+fn shards_of_different_models_are_named() {
+    let (lab, model) = (clear_win("command = 'true'"), Model::new(solves));
+    for (shard, name) in [(1, "m"), (2, "n")] {
+        let line = Lab::run_line(&model, &format!("--out out/{shard} --shard {shard}/2"));
+        lab.proofrail(&line.replace("--model m", &format!("--model {name}"))).exits(0);
+    }
+    lab.proofrail("grade out").says("2 experiments, on the models").says("`m`").says("`n`");
+}

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::project::{PORT, Project, WRONG_FORM, claim};
+use crate::support::project::{PORT, Project, WRONG_FORM, claim, stored_claim};
 use crate::support::{PROOFRAIL, Ran};
 
 const FILES: [&str; 5] =
@@ -85,7 +85,7 @@ fn sha256sum_agrees_with_the_checksums_and_the_statement() {
 fn verify_names_any_file_that_is_changed_missing_or_added() {
     let project = Project::new("");
     project.report("out").exits(0);
-    project.proofrail("report verify out").exits(0).says("No signature was checked");
+    project.proofrail("report verify out").exits(0).says("No signature or artifact was checked");
     let after = |script: &str| {
         shell(&project, &format!("rm -rf copy; cp -r out copy; cd copy; {script}")).exits(0);
         project.proofrail("report verify copy").exits(1).stdout.clone()
@@ -134,6 +134,19 @@ fn diff_fails_when_a_pass_or_a_measured_claim_is_lost() {
         .write("other.json", &project.proofrail("check --only wire/method --format json").stdout);
     project.proofrail("report diff no-claims other.json").exits(1).says(": pass -> absent");
     project.proofrail("report diff good port.sh").exits(2).says("port.sh");
+}
+
+#[test]
+fn diff_shows_loosened_terms_and_another_subject() {
+    let project = Project::new(&stored_claim("c", "benchmark.atMost = { time = 2 }"));
+    project.record(&json!({"time": 1})).exits(0);
+    project.report("before").exits(0).says("subject         proofrail ");
+    project.write("claims.toml", &project.read("claims.toml").replace("time = 2", "time = 20"));
+    project.write("fault.sed", r#"s/"name":"/&not-/"#);
+    project.report("after").exits(0);
+    let diff = project.proofrail("report diff before after");
+    diff.exits(0).says("MEASURED -> MEASURED, and its terms changed");
+    diff.says("subject: proofrail -> not-proofrail");
 }
 
 #[test]

@@ -28,6 +28,45 @@ fn evidence_counts_only_while_its_sources_are_unchanged() {
 }
 
 #[test]
+fn a_source_covers_what_its_links_lead_to() {
+    let project = Project::new(&stored_claim("c", TIME));
+    for (target, link) in
+        [("../one.c", "file"), ("../vendor", "folder"), ("absent", "dead"), (".", "loop")]
+    {
+        std::os::unix::fs::symlink(target, project.path("src").join(link)).unwrap();
+    }
+    let linked = ["one.c", "vendor/two.c"];
+    linked.iter().for_each(|file| project.write(file, ""));
+    for file in linked {
+        project.record(&json!({"time": 1})).exits(0);
+        assert_eq!(project.statuses(), ["MEASURED"]);
+        project.write(file, "changed");
+        assert_eq!(project.statuses(), ["HYPOTHESIS"], "{file}");
+    }
+}
+
+#[test]
+fn a_command_that_failed_can_refute_and_cannot_support() {
+    let claims =
+        [stored_claim("time", TIME), stored_claim("caught", "mutation.caughtAtLeast = 0.5")];
+    let project = Project::new(&claims.concat());
+    for (result, expected) in [
+        (json!({"time": 1, "caught": 3, "missed": 1}), ["HYPOTHESIS"; 2]),
+        (json!({"time": 3, "caught": 1, "missed": 3}), ["REFUTED"; 2]),
+        (
+            json!({"time": 1, "caught": 3, "missed": 1, "end_time": "noon"}),
+            ["HYPOTHESIS", "MEASURED"],
+        ),
+    ] {
+        project.write("result.json", &result.to_string());
+        project
+            .proofrail("report record evidence.json -- sh -c 'cat result.json; exit 2'")
+            .exits(0);
+        assert_eq!(project.statuses(), expected, "{result}");
+    }
+}
+
+#[test]
 fn a_source_that_was_named_later_is_not_covered() {
     let project = Project::new(&stored_claim("c", TIME));
     project.record(&json!({"time": 1})).exits(0);
@@ -68,8 +107,11 @@ fn a_mutation_run_that_is_empty_or_unfinished_settles_nothing() {
 #[test]
 fn survivors_that_a_project_explains_are_shown() {
     let project = Project::new(&stored_claim("c", "mutation.caughtAtLeast = 1"));
-    let result = json!({"caught": 5, "missed": 0, "explained": 2});
-    project.record(&result).exits(0).says("5 of 5 viable").says("leaves out 2 survivors");
+    let ran = project.record(&json!({"caught": 4, "timeout": 1, "missed": 0, "explained": 2}));
+    ran.exits(0)
+        .says("5 of 5 viable")
+        .says("1 of them by a timeout")
+        .says("leaves out 2 survivors");
 }
 
 /// `grade`'s result for an arm that scores `score` at a tenth of the cost of one that scores 0.5.
@@ -104,6 +146,12 @@ fn an_experiment_settles_only_what_its_verdict_earns() {
     }
     project.record(&graded(&project, 3, 1.0, "--margin 0.1")).exits(0);
     assert_eq!(project.statuses()[..2], [unsettled; 2]);
+
+    graded(&project, 200, 1.0, "");
+    project.write("runs.csv", &(project.read("runs.csv") + "old,hard,1,10\n"));
+    let result = project.proofrail("grade runs.csv --baseline old --format json --margin 0.1");
+    project.record(&result.json()).exits(0).says("did not run the same tasks");
+    assert_eq!(project.statuses(), [unsettled; 3]);
 
     for audit in [
         json!({"model": "m", "missing": 1}),

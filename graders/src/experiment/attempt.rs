@@ -38,6 +38,7 @@ impl Runner<'_> {
         let proxy = self.proxy(arm, task, &details)?;
         let room = proxy.room.clone();
         task.lay_out(&plan.folder, &room.workspace())?;
+        self.require_sealed_files(arm, task)?;
         let (stage, _serving) = Stage::open(proxy, task, plan.sandbox.shell.clone())?;
 
         let mut played = Played::default();
@@ -55,6 +56,7 @@ impl Runner<'_> {
         let is_lost = stopped.as_ref().is_some_and(|stopped| stopped.cause == Cause::Provider);
         let marks =
             if is_lost { None } else { Some(experiment.mark(task, &played.answer, copy)?) };
+        self.require_sealed_files(arm, task)?;
         let marks = marks.transpose().unwrap_or_else(|detail| {
             stopped = Some(Stopped { cause: Cause::Rubric, detail });
             None
@@ -76,6 +78,15 @@ impl Runner<'_> {
             seconds,
             experiment: self.digest.clone(),
         })
+    }
+
+    /// An edit that was undone before grading would leave no other trace.
+    fn require_sealed_files(&self, arm: &Arm, task: &Task) -> io::Result<()> {
+        let changes = self.fixed.seal.changes_for(&self.experiment.plan, arm, task).join(", ");
+        if changes.is_empty() {
+            return Ok(());
+        }
+        Err(io::Error::other(format!("{changes} changed since the experiment began; undo that")))
     }
 
     fn proxy(&self, arm: &Arm, task: &Task, details: &Path) -> io::Result<Proxy> {

@@ -35,7 +35,7 @@ use self::plan::Plan;
 use self::process::{Room, Words};
 pub use self::record::{Cause, RunId};
 pub use self::rubric::Qualified;
-pub use self::runner::{Finished, Options, Runner};
+pub use self::runner::{Finished, Options, Runner, Tally};
 pub use self::schedule::Shard;
 use self::seal::Seal;
 pub use self::starter::write_starter;

@@ -8,6 +8,7 @@ use proofrail_core::fold::clip;
 use super::folder::{Fixed, Folder};
 use super::plan::Plan;
 use super::record::{Cause, Record};
+use crate::error::list;
 use crate::report::{Audit, Flagged, Report};
 use crate::runs::Collector;
 use crate::{Ending, Error, Question, Run, Usage};
@@ -93,8 +94,22 @@ impl Reviews {
         question
     }
 
+    /// Says so if folders that may be meant as shards are not of one experiment.
+    fn unjoined(&self) -> Option<String> {
+        let unnamed = self.0.iter().filter(|((label, _), _)| label.is_none());
+        let models: Vec<_> = unnamed.map(|(_, review)| &review.fixed.model).collect();
+        (models.len() > 1).then(|| {
+            format!(
+                "The logs hold {} experiments, on the models {}. Shards join only if their plan \
+                 and their model's name are the same.",
+                models.len(),
+                list(&models)
+            )
+        })
+    }
+
     pub(crate) fn amend(&self, report: &mut Report) {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.unjoined());
         let is_asked = |fixed: &super::plan::Question| {
             fixed.baseline == report.arms[0].name && fixed.margin == report.margin
         };

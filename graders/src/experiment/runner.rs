@@ -49,6 +49,17 @@ pub struct Finished {
     pub remarks: Vec<String>,
 }
 
+/// The runs that a folder has.
+#[derive(Debug)]
+pub struct Tally {
+    /// All of them.
+    pub stored: usize,
+    /// Those that do not count.
+    pub invalid: usize,
+    /// Those of the invalid that were lost to the provider.
+    pub lost: usize,
+}
+
 /// An experiment, bound to its endpoint and its run folder.
 pub struct Runner<'a> {
     pub(super) experiment: &'a Experiment,
@@ -160,13 +171,13 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// How many of the folder's runs are valid, and how many it has.
-    pub fn stored(&self) -> Result<(usize, usize), Error> {
+    /// Counts the folder's runs.
+    pub fn tally(&self) -> Result<Tally, Error> {
         let records = self.folder.records(&self.fixed)?;
-        let valid = records
-            .iter()
-            .filter(|(.., record)| record.invalidity(&self.fixed.seal.question).is_none());
-        Ok((valid.count(), records.len()))
+        let causes =
+            records.iter().filter_map(|(.., record)| record.invalidity(&self.fixed.seal.question));
+        let lost = causes.clone().filter(|cause| *cause == Cause::Provider).count();
+        Ok(Tally { stored: records.len(), invalid: causes.count(), lost })
     }
 
     /// `None` if another process has made the run, or is making it.

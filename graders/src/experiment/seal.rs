@@ -7,15 +7,18 @@ use proofrail_core::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::plan::{Plan, Question};
+use super::plan::{Arm, Plan, Question};
 use super::process::Words;
 use super::task::Task;
 use crate::Error;
 use crate::error::list;
-use crate::input::tree::digest_of_tree;
+use crate::input::tree::{Links, digest_of_tree};
 
 /// By path from the plan's folder.
 type Digests = BTreeMap<PathBuf, String>;
+
+/// A fixture's links are copied as links, and may lead to what each machine has its own of.
+const FIXTURE_LINKS: Links = Links::Named;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,9 +58,13 @@ impl Seal {
             question: plan.question.clone(),
             plan: values,
             rubric_commands,
-            rubrics: digests(plan, rubrics)?,
-            fixtures: digests(plan, fixtures)?,
-            programs: digests(plan, generators.into_iter().chain(arms).flat_map(named))?,
+            rubrics: digests(plan, rubrics, Links::Followed)?,
+            fixtures: digests(plan, fixtures, FIXTURE_LINKS)?,
+            programs: digests(
+                plan,
+                generators.into_iter().chain(arms).flat_map(named),
+                Links::Followed,
+            )?,
             generated: digest::of_json(&json!(generated)),
         })
     }
@@ -72,18 +79,33 @@ impl Seal {
         } else if values != self.plan {
             changes.push("the plan".to_owned());
         }
-        for (what, then) in [
-            ("the rubric", &self.rubrics),
-            ("the fixture", &self.fixtures),
-            ("the program", &self.programs),
-        ] {
+        changes.extend(self.changed_files(now, |_| true));
+        changes
+    }
+
+    /// The same, of the files that one run uses.
+    pub(super) fn changes_for(&self, plan: &Plan, arm: &Arm, task: &Task) -> Vec<String> {
+        let commands = arm.adapter.iter().chain(&arm.command).chain([&task.rubric]);
+        let mut used: Vec<PathBuf> = commands.flat_map(Words::plan_paths).collect();
+        used.extend(task.rubric_files.iter().chain(&task.fixture).cloned());
+        self.changed_files(plan, |path| used.contains(path))
+    }
+
+    fn changed_files(&self, now: &Plan, is_wanted: impl Fn(&PathBuf) -> bool) -> Vec<String> {
+        let kinds = [
+            ("the rubric", &self.rubrics, Links::Followed),
+            ("the fixture", &self.fixtures, FIXTURE_LINKS),
+            ("the program", &self.programs, Links::Followed),
+        ];
+        let changed = kinds.into_iter().filter_map(|(what, then, links)| {
             let differs = |(path, digest): &(&PathBuf, &String)| {
-                digest_of_tree(&now.folder.join(path)).ok().as_ref() != Some(digest)
+                is_wanted(path)
+                    && digest_of_tree(&now.folder.join(path), links).ok().as_ref() != Some(digest)
             };
             let paths = list(then.iter().filter(differs).map(|(path, _)| path.display()));
-            changes.extend((!paths.is_empty()).then(|| format!("{what} {paths}")));
-        }
-        changes
+            (!paths.is_empty()).then(|| format!("{what} {paths}"))
+        });
+        changed.collect()
     }
 }
 
@@ -96,8 +118,12 @@ fn digests_of_values(plan: &Plan) -> (String, String) {
     (digest::of_json(&values), digest::of_json(&rubrics))
 }
 
-fn digests(plan: &Plan, paths: impl Iterator<Item = PathBuf>) -> Result<Digests, Error> {
-    let digest = |path: PathBuf| match digest_of_tree(&plan.folder.join(&path)) {
+fn digests(
+    plan: &Plan,
+    paths: impl Iterator<Item = PathBuf>,
+    links: Links,
+) -> Result<Digests, Error> {
+    let digest = |path: PathBuf| match digest_of_tree(&plan.folder.join(&path), links) {
         Ok(digest) => Ok((path, digest)),
         Err(error) => Err(plan.fault(format_args!("{}: {error}", path.display()))),
     };

@@ -23,28 +23,40 @@ pub(crate) fn digest_of_file(path: &Path) -> io::Result<String> {
     Ok(hex::encode(hash.finalize()))
 }
 
+/// What stands for a symbolic link under a folder.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Links {
+    /// The path that it holds.
+    Named,
+    /// What it leads to or, if that is nothing or a loop, the path that it holds.
+    Followed,
+}
+
 /// Of a file's bytes, or of the names, links and bytes under a folder.
-pub(crate) fn digest_of_tree(root: &Path) -> io::Result<String> {
+pub(crate) fn digest_of_tree(root: &Path, links: Links) -> io::Result<String> {
     if !root.metadata()?.is_dir() {
         return digest_of_file(root);
     }
     let mut entries = Vec::new();
     // Python leaves these beside any module that it loads.
     for entry in WalkDir::new(root)
+        .follow_links(links == Links::Followed)
         .sort_by_file_name()
         .into_iter()
         .filter_entry(|entry| entry.file_name() != "__pycache__")
     {
-        let entry = entry?;
-        let content = match entry.file_type() {
-            kind if kind.is_file() => digest_of_file(entry.path())?,
-            kind if kind.is_symlink() => entry.path().read_link()?.display().to_string(),
-            _ => continue,
+        let (path, is_link) = match entry {
+            Ok(entry) if entry.file_type().is_file() => (entry.into_path(), false),
+            Ok(entry) if entry.file_type().is_symlink() => (entry.into_path(), true),
+            Ok(_) => continue,
+            Err(error) => match error.path().filter(|path| path.is_symlink()) {
+                Some(link) => (link.to_owned(), true),
+                None => return Err(error.into()),
+            },
         };
-        entries.push(json!([
-            entry.path().strip_prefix(root).unwrap_or(root).to_string_lossy(),
-            content
-        ]));
+        let content =
+            if is_link { path.read_link()?.display().to_string() } else { digest_of_file(&path)? };
+        entries.push(json!([path.strip_prefix(root).unwrap_or(root).to_string_lossy(), content]));
     }
     Ok(digest::of_json(&entries.into()))
 }

@@ -52,6 +52,9 @@ pub(super) struct Claim {
     pub mutation: Option<Mutation>,
     pub benchmark: Option<Benchmark>,
     pub experiment: Option<Experiment>,
+    /// Of all the above but its text, so that a limit cannot be loosened unseen.
+    #[serde(skip)]
+    pub terms_digest: String,
 }
 
 /// One of the two statuses that need no evidence.
@@ -108,7 +111,7 @@ impl TryFrom<String> for Declared {
 impl Claims {
     /// Reads and checks the file. Its paths are from its own folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let (file, values): (File, _) = toml::read(path, VERSION)?;
+        let (mut file, values): (File, _) = toml::read(path, VERSION)?;
         if !(1..=MAX_CLAIMS).contains(&file.claim.len()) {
             let cause = format!("it must have from 1 to {MAX_CLAIMS} [[claim]] tables");
             return Err(Error::in_file(path, cause));
@@ -121,11 +124,13 @@ impl Claims {
                 Error::in_file(path, format_args!("claim {}: {cause}", quoted(&claim.id)))
             })?;
         }
-        Ok(Self {
-            path: path.to_owned(),
-            digest: digest::of_json(&json!(values)),
-            list: file.claim,
-        })
+        let values = json!(values);
+        for (place, claim) in file.claim.iter_mut().enumerate() {
+            let mut terms = values["claim"][place].clone();
+            terms.as_object_mut().map(|members| members.remove("text"));
+            claim.terms_digest = digest::of_json(&terms);
+        }
+        Ok(Self { path: path.to_owned(), digest: digest::of_json(&values), list: file.claim })
     }
 
     pub(super) fn resolve(&self, path: &Path) -> PathBuf {

@@ -56,10 +56,13 @@ pub struct Release {
 
 /// A claim with the status that its evidence earns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Judged {
     id: String,
     text: String,
     required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terms_digest: Option<String>,
     status: Status,
     findings: Vec<Finding>,
 }

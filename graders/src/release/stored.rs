@@ -15,7 +15,7 @@ use super::scrub::Scrubber;
 use super::{Checkout, FORMAT, findings};
 use crate::Error;
 use crate::error::{list, quoted};
-use crate::input::tree::digest_of_tree;
+use crate::input::tree::{Links, digest_of_tree};
 
 const MAX_RESULT_BYTES: u64 = 256 << 20;
 
@@ -30,9 +30,13 @@ pub struct Stored {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Record {
     format: u32,
     pub command: String,
+    /// The command's, unless it was 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_status: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     checkout: Option<Checkout>,
     pub sources: Digests,
@@ -63,7 +67,8 @@ fn digests<'a>(
     for source in sources {
         if !digests.contains_key(source) {
             let path = claims.resolve(source);
-            let digest = digest_of_tree(&path).map_err(|error| Error::in_file(&path, error))?;
+            let digest = digest_of_tree(&path, Links::Followed)
+                .map_err(|error| Error::in_file(&path, error))?;
             digests.insert(source.clone(), digest);
         }
     }
@@ -94,7 +99,7 @@ impl Job {
         let before = sources()?;
         let stored = claims.list.iter().flat_map(|claim| &claim.stored);
         let checkout = Checkout::here(&stored.map(|file| claims.resolve(file)).collect::<Vec<_>>());
-        let mut result = self.run().map_err(|cause| not_stored(&cause))?;
+        let (mut result, exit_status) = self.run().map_err(|cause| not_stored(&cause))?;
         if sources()? != before {
             return Err(not_stored(&"its sources changed while the command ran"));
         }
@@ -104,7 +109,7 @@ impl Job {
         scrubber.scrub_json(&mut result);
         let mut lines = Vec::new();
         for claim in served {
-            let findings = findings::of_result(claim, &result).map_err(|cause| {
+            let findings = findings::of_result(claim, &result, exit_status).map_err(|cause| {
                 not_stored(&format_args!("the result does not fit claim {}: {cause}", claim.id))
             })?;
             lines.extend(
@@ -112,7 +117,8 @@ impl Job {
             );
         }
         let command = scrubber.scrub(&shell_words::join(&self.command));
-        let record = Record { format: FORMAT, command, checkout, sources: before, result };
+        let record =
+            Record { format: FORMAT, command, exit_status, checkout, sources: before, result };
         let text = serde_json::to_string_pretty(&record).map_err(|error| not_stored(&error))?;
         replace(&target, &(text + "\n")).map(|()| lines)
     }
@@ -133,8 +139,8 @@ impl Job {
         Ok(served)
     }
 
-    /// Its exit status decides nothing, since a benchmark that misses its target exits with 1.
-    fn run(&self) -> io::Result<Value> {
+    /// Its result, and any exit status but 0: a benchmark that misses its target exits with 1.
+    fn run(&self) -> io::Result<(Value, Option<i32>)> {
         let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
         let earlier = self.from.as_deref().and_then(modified);
         let (program, arguments) =
@@ -153,8 +159,9 @@ impl Job {
             return Err(fault(format!("the command did not write {}", path.display())));
         }
         let text = io::BufReader::new(fs::File::open(path)?.take(MAX_RESULT_BYTES));
-        serde_json::from_reader(text).map_err(|error| {
+        let result = serde_json::from_reader(text).map_err(|error| {
             fault(format!("the command's result is not one JSON value of at most 256 MiB: {error}"))
-        })
+        })?;
+        Ok((result, status.code().filter(|code| *code != 0)))
     }
 }

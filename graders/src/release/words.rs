@@ -142,6 +142,7 @@ impl Display for Release {
         let mut line = |label: &dyn Display, text: &str| {
             writeln!(out, "{:<15} {}", label.to_string(), printable(text))
         };
+        line(&"subject", &self.title())?;
         for claim in &self.claims {
             line(&claim.status, &claim.id)?;
             let doubts = claim.findings.iter().filter(|it| it.status != super::Status::Measured);

@@ -35,10 +35,10 @@ pub(super) fn find(ids: &[String], results: &[CaseResult], only: &[String]) -> V
         findings.push(Finding::new(status, format_args!("{count} {verb}{which}.")));
     }
     let is_whole = |id: &&String| only.is_empty() || only.iter().any(|start| id.starts_with(start));
-    let (whole, cut): (Vec<_>, Vec<_>) = ids.iter().partition(is_whole);
+    let is_folder = |id: &String| results.iter().any(|case| case.id.starts_with(&format!("{id}/")));
+    let (whole, cut): (Vec<_>, Vec<_>) = ids.iter().partition(|id| is_whole(id) || is_folder(id));
     for id in whole.into_iter().filter(|id| !is_met(id)) {
-        let is_folder = results.iter().any(|case| case.id.starts_with(&format!("{id}/")));
-        let hint = if is_folder { "; end it with / for the cases under it" } else { "" };
+        let hint = if is_folder(id) { "; end it with / for the cases under it" } else { "" };
         findings.push(Finding::unsettled(format_args!("This run has no case {id}{hint}.")));
     }
     if !cut.is_empty() {

@@ -31,6 +31,17 @@ struct Comparison {
     with_failures: Option<WithFailures>,
     cost_ratio: Option<f64>,
     cost_ratio_ci: Option<[f64; 2]>,
+    unmatched: Unmatched,
+}
+
+/// A task that both arms ran is on both lists or on neither.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Unmatched {
+    baseline: Vec<String>,
+    treatment: Vec<String>,
+    baseline_count: u64,
+    treatment_count: u64,
 }
 
 #[derive(Deserialize)]
@@ -74,10 +85,16 @@ pub(super) fn find(wanted: &Experiment, graded: &Graded) -> Vec<Finding> {
 impl Graded {
     fn doubt(&self, wanted: &Experiment) -> Option<&'static str> {
         let any = |is_so: fn(&Audit) -> bool| self.experiments.iter().any(is_so);
+        let ran_other_tasks = |it: &Comparison| {
+            let Unmatched { baseline, treatment, baseline_count, treatment_count } = &it.unmatched;
+            wanted.arms.contains(&it.treatment)
+                && (baseline, baseline_count) != (treatment, treatment_count)
+        };
         let doubts = [
             (self.format_version > FORMAT_VERSION, "a newer Proofrail graded it"),
             (wanted.margin.is_some() && self.margin != wanted.margin, "it has another margin"),
             (any(|audit| audit.missing > 0), "planned runs are missing"),
+            (self.comparisons.iter().any(ran_other_tasks), "the arms did not run the same tasks"),
             (
                 any(|audit| audit.asks_another_question || !audit.changed.is_empty()),
                 "its plan or question changed after the first run",

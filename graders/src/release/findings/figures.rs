@@ -38,8 +38,12 @@ pub(super) fn of_mutation(wanted: &Mutation, mutants: &Mutants) -> Finding {
         0 => String::new(),
         count => format!(" That leaves out {count} survivors that are listed as invisible."),
     };
+    let hung = match mutants.timeout {
+        0 => String::new(),
+        count => format!(", {count} of them by a timeout"),
+    };
     let text = format!(
-        "{caught} of {viable} viable mutants were caught: {}, against at least {limit}.{aside}",
+        "{caught} of {viable} viable mutants were caught{hung}: {}, against at least {limit}.{aside}",
         figure(share)
     );
     Finding::new(Status::of(share >= limit, share < limit), text).with(share, None, limit)

@@ -100,6 +100,7 @@ pub(super) fn judge(
         id: claim.id.clone(),
         text: claim.text.clone(),
         required: claim.required,
+        terms_digest: Some(claim.terms_digest.clone()),
         status,
         findings,
     }
@@ -111,9 +112,13 @@ fn of_stored(claim: &Claim, stored: &Stored) -> Vec<Finding> {
     let Some(record) = stored.records.get(file) else {
         return vec![Finding::unsettled(format_args!("No evidence yet in {}.", file.display()))];
     };
-    let mut findings = of_result(claim, &record.result).unwrap_or_else(|cause| {
-        vec![Finding::unsettled(format_args!("{} does not settle it: {cause}.", file.display()))]
-    });
+    let mut findings =
+        of_result(claim, &record.result, record.exit_status).unwrap_or_else(|cause| {
+            vec![Finding::unsettled(format_args!(
+                "{} does not settle it: {cause}.",
+                file.display()
+            ))]
+        });
     let has_changed = |path: &&std::path::PathBuf| {
         record.sources.get(*path).is_none_or(|then| stored.sources.get(*path) != Some(then))
     };
@@ -129,14 +134,26 @@ fn of_stored(claim: &Claim, stored: &Stored) -> Vec<Finding> {
     findings
 }
 
-/// An error if the result is not of the claim's kind.
-pub(super) fn of_result(claim: &Claim, result: &Value) -> Result<Vec<Finding>, String> {
-    let findings = match (&claim.mutation, &claim.benchmark, &claim.experiment) {
+/// An error if the result is not of the claim's kind. A command that failed may have stopped short,
+/// so its result can refute a claim and cannot support one.
+pub(super) fn of_result(
+    claim: &Claim,
+    result: &Value,
+    failure: Option<i32>,
+) -> Result<Vec<Finding>, String> {
+    let mut findings = match (&claim.mutation, &claim.benchmark, &claim.experiment) {
         (Some(mutation), ..) => vec![figures::of_mutation(mutation, &typed(result)?)],
         (_, Some(benchmark), _) => figures::of_benchmark(benchmark, &typed(result)?),
         (.., Some(experiment)) => experiment::find(experiment, &typed(result)?),
         (None, None, None) => Vec::new(),
     };
+    // cargo-mutants fails for any survivor, and says itself that it ran to its end.
+    let has_ended = claim.mutation.is_some() && result["end_time"].is_string();
+    let is_supported = findings.iter().all(|finding| finding.status == Status::Measured);
+    if let Some(code) = failure.filter(|_| is_supported && !has_ended) {
+        let text = format_args!("This does not count: its command exited with status {code}.");
+        findings.push(Finding::unsettled(text));
+    }
     Ok(findings)
 }
 
