@@ -51,6 +51,28 @@ fn six_wins_in_six_are_better_and_five_in_five_are_not_enough() {
 }
 
 #[test]
+fn arms_that_both_always_fail_get_no_verdict() {
+    let failures = ["baseline", "new"].map(|name| arm(name, &"0".repeat(200)));
+    let ran = grade(&failures, "--margin 0.05 --require non-inferior");
+    ran.exits(1).says("No verdict on new: every run of both arms got the lowest score");
+}
+
+#[test]
+fn a_required_verdict_takes_no_guessed_score() {
+    let rows = |row: fn(u8) -> String| (0..9).map(row).collect::<String>();
+    let sheet = rows(|task| format!("baseline,{task},0\nnew,{task},1\n"));
+    let lines = rows(|task| {
+        let run = |arm, error| json!({"arm": arm, "task": task, "error": error});
+        format!("{}\n{}\n", run("baseline", 0), run("new", 1))
+    });
+    for file in [[format!("arm,task,error\n{sheet}")], [lines]] {
+        grade_files(&file, "").exits(0).says("`error` was read as the score");
+        grade_files(&file, "--require better").exits(2).says("needs --score");
+        grade_files(&file, "--require better --score error").exits(0);
+    }
+}
+
+#[test]
 fn equal_scores_are_parity_only_on_enough_tasks() {
     let equal = |tasks| ["baseline", "new"].map(|name| arm(name, &"1".repeat(tasks)));
     let options = "--margin 0.05 --require non-inferior";

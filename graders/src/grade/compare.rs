@@ -25,13 +25,20 @@ pub(super) fn all(question: &Question, runs: &Runs, arms: &[&ArmRuns]) -> Vec<Co
             let smallest_effect = plan.smallest_effect(evidence.size);
             Power { smallest_effect, effect, needed: plan.size_for(effect) }
         });
+        let untreated =
+            [treatment, baseline].iter().find_map(|arm| arm.treated.shortfall(&arm.name));
+        // A broken rubric or model would otherwise earn `non-inferior`.
+        let all_failed =
+            evidence.as_ref().filter(|it| it.means.iter().all(|mean| *mean <= runs.range.low()));
+        let all_failed =
+            all_failed.map(|_| "every run of both arms got the lowest score".to_owned());
         let comparison = Comparison {
             baseline: baseline.name.clone(),
             treatment: treatment.name.clone(),
             tasks: paired.len(),
             estimate: None,
             verdict: Verdict::Inconclusive,
-            withheld: [treatment, baseline].iter().find_map(|arm| arm.treated.shortfall(&arm.name)),
+            withheld: untreated.or(all_failed),
             with_failures: None,
             cost,
             power,

@@ -64,6 +64,7 @@ impl Question {
             notes: runs.notes.iter().cloned().chain(namesakes(&runs.arms)).collect(),
             experiments: Vec::new(),
             is_baseline_guessed,
+            guessed_score: runs.guessed_score.clone(),
             grid,
         })
     }

@@ -92,8 +92,7 @@ impl<'a> Rows<'a> {
         let place =
             numbers[self.table.import.scores.pick("table", &names, (self.table.path, line))?];
         if !self.has_score {
-            let note = format!("the member {} was read as the score", quoted(&row.names[place]));
-            self.table.import.runs.note(self.table.path, note);
+            self.table.import.runs.guess_score(self.table.path, "member", &row.names[place]);
         }
         Some(place)
     }

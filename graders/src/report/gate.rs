@@ -40,6 +40,12 @@ impl Report {
                 "a required verdict needs --baseline, since the logs do not say which arm that is";
             return Err(Error::Question(cause.to_owned()));
         }
+        if let Some(name) = &self.guessed_score {
+            return Err(Error::Question(format!(
+                "a required verdict needs --score, since the logs do not say that {} is the score",
+                quoted(name)
+            )));
+        }
         let wanted = match requirement {
             Requirement::Better => Verdict::Better,
             Requirement::NonInferior if self.margin.is_some() => Verdict::NonInferior,

@@ -48,6 +48,8 @@ pub struct Report {
     #[serde(skip)]
     pub(crate) is_baseline_guessed: bool,
     #[serde(skip)]
+    pub(crate) guessed_score: Option<String>,
+    #[serde(skip)]
     pub(crate) grid: Grid,
 }
 

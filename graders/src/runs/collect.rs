@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use super::names::{Names, check_name};
 use super::{ArmRuns, Aside, Ending, Range, Record, Run, Runs, Usage};
 use crate::Error;
+use crate::error::quoted;
 use crate::experiment::review::Reviews;
 use crate::report::Treated;
 
@@ -48,6 +49,7 @@ pub(crate) struct Collector {
     trials: Names,
     count: usize,
     notes: BTreeSet<String>,
+    guessed_score: Option<String>,
     pub experiments: Reviews,
 }
 
@@ -73,6 +75,12 @@ impl Collector {
     /// Tells the reader of the report something about a file.
     pub(crate) fn note(&mut self, path: &Path, note: impl Display) {
         self.notes.insert(format!("{}: {note}", path.display()));
+    }
+
+    /// Notes that a column or member was taken for the score because nothing else could be.
+    pub(crate) fn guess_score(&mut self, path: &Path, kind: &str, name: &str) {
+        self.note(path, format!("the {kind} {} was read as the score", quoted(name)));
+        self.guessed_score = Some(name.to_owned());
     }
 
     /// Finds or adds an arm, which is then listed even if it has no runs.
@@ -177,6 +185,7 @@ impl Collector {
             arms,
             tasks,
             notes: self.notes,
+            guessed_score: self.guessed_score,
             experiments: self.experiments,
         })
     }

@@ -82,6 +82,7 @@ pub struct Runs {
     /// The tasks' names, sorted. Elsewhere a task is its place here.
     pub(crate) tasks: Vec<compact_str::CompactString>,
     pub(crate) notes: BTreeSet<String>,
+    pub(crate) guessed_score: Option<String>,
     pub(crate) experiments: Reviews,
 }
 

@@ -141,7 +141,7 @@ fn score_column(
         (Some(place), _) => Ok(place),
         (None, [only]) if chosen.is_none() => {
             import.scores.pick("table", &others, (path, header.line));
-            import.runs.note(path, format!("the column {} was read as the score", quoted(only)));
+            import.runs.guess_score(path, "column", only);
             Ok(columns.others[0])
         }
         (None, [_, _, ..]) if chosen.is_none() => Err(scores::several(others)),
