@@ -84,6 +84,10 @@ fn config(dir: &Path) -> Finding {
     if tools.is_empty() {
         return check.warning("it guards no tool", "Delete guardedTools, for the defaults.");
     }
+    if let Some(pattern) = tools.iter().find(|tool| tool.contains(['*', '|', ',', ' '])) {
+        let advice = "List each tool by its whole name: guardedTools takes no patterns.";
+        return check.warning(format_args!("{pattern:?} matches no tool"), advice);
+    }
     check.ok(format_args!("by {source}, the guard covers {}", tools.join(", ")))
 }
 

@@ -73,6 +73,8 @@ fn each_fault_of_a_workspace_gets_its_advice() {
     doctor(&project, &[]).exits(1).says("file-missing").says("SPEC.md").says("Put each back");
     project.configure("[lattice]\nguardedTools = []");
     doctor(&project, &[]).says("guards no tool");
+    project.configure("[lattice]\nguardedTools = ['Write|Edit']");
+    doctor(&project, &[]).says("matches no tool").says("takes no patterns");
     project.configure("\nintake = 'guided'");
     change_store(
         &project,
