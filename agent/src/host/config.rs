@@ -51,6 +51,10 @@ pub struct Host {
 
 impl Host {
     pub fn open(dir: &Path) -> Result<Self, ConfigError> {
+        // A misnamed folder has no config, and the defaults would let its guarded tools run.
+        if let Err(error) = dir.join(".").metadata() {
+            return Err(ConfigError { path: dir.to_owned(), cause: error.to_string() });
+        }
         let path = dir.join(CONFIG_FILE);
         (read(&path).and_then(|text| Self::configured(dir, &text)))
             .map_err(|cause| ConfigError { path, cause: cause.to_string() })

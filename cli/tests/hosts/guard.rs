@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::claude_code::{Project, documented};
+use crate::support::{PROOFRAIL, Ran};
 
 tests![
     a_write_needs_a_lease_and_then_a_checkpoint,
@@ -15,6 +17,7 @@ tests![
     a_compaction_or_a_new_conversation_voids_the_reading,
     a_compaction_that_could_not_be_recorded_is_not_forgotten,
     each_conversation_reads_for_itself,
+    a_reading_under_way_serves_no_other_conversation,
     a_lost_call_is_settled_by_the_next_event_that_proves_it_over,
     a_lost_call_with_no_event_is_settled_as_the_refusals_say,
     of_parallel_writes_one_runs,
@@ -25,6 +28,7 @@ tests![
     both_commands_follow_the_config,
     the_guards_own_files_are_not_the_models_to_write,
     a_missing_program_blocks,
+    a_missing_workspace_blocks,
 ];
 
 fn debt(call: &str, outcome: &str) -> Value {
@@ -143,6 +147,26 @@ fn each_conversation_reads_for_itself() {
         project.event("Stop", json!({ "stop_hook_active": false })).exits(0);
         assert_eq!(project.debt(), debt("c", "running"));
         project.before("Write", "d").exits(2).says("refresh-required");
+    }
+}
+
+fn a_reading_under_way_serves_no_other_conversation() {
+    let refresh = "mcp__proofrail__lattice_refresh_context";
+    let subagent = || json!({ "agent_id": "a4d2c8" });
+    for verb in ["checkpoint", "adopt_context", "open", "refresh_context"] {
+        let mut project = Project::on_a_leaf();
+        project.tool_event("PreToolUse", refresh, "r", subagent()).exits(0);
+        let _ = project.lattice(verb, json!({}));
+        fs::write(project.path("SPEC.md"), "Only the subagent reads this.").unwrap();
+        project.call("lattice_refresh_context", json!({})).unwrap();
+        if !["open", "refresh_context"].contains(&verb) {
+            project.before("Write", "c").exits(2).says("refresh-required");
+        }
+        project.tool_event("PostToolUse", refresh, "r", subagent()).exits(0);
+        project.before("Write", "c").exits(2).says("refresh-required");
+        project.receipt();
+        project.tool_event("PostToolUse", refresh, "r", json!({})).exits(0);
+        project.before("Write", "c").exits(0);
     }
 }
 
@@ -291,4 +315,13 @@ fn a_missing_program_blocks() {
     let mut project = Project::on_a_leaf();
     project.search_path = project.path("src");
     project.before("Write", "c").exits(2).says("not found");
+}
+
+fn a_missing_workspace_blocks() {
+    let project = Project::new();
+    let payload = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash" });
+    fs::write(project.path("event"), payload.to_string()).unwrap();
+    let mut guard = Command::new(PROOFRAIL);
+    guard.arg("guard").env("CLAUDE_PROJECT_DIR", project.path("absent"));
+    Ran::of(guard.stdin(fs::File::open(project.path("event")).unwrap())).exits(2).says("absent");
 }

@@ -94,8 +94,10 @@ impl Guard<'_> {
         let tool = self.input.tool().map_err(Fault::Input)?;
         if self.guards(tool) {
             self.authorize(tool)
-        } else if self.deals_in_readings(tool) {
+        } else if asks_for_reading(tool) {
             self.become_reader()
+        } else if self.takes_receipt(tool) {
+            self.require_own_reading()
         } else {
             Ok(())
         }
@@ -105,13 +107,12 @@ impl Guard<'_> {
         self.host.workspace.lattice().config().guards(tool)
     }
 
-    /// Both hosts name an MCP tool `mcp__SERVER__TOOL`.
-    fn deals_in_readings(&mut self, tool: &str) -> bool {
-        let name = tool.rsplit("__").next().unwrap_or(tool);
-        let intake = self.host.workspace.lattice().config().intake;
+    fn takes_receipt(&mut self, tool: &str) -> bool {
+        let (name, intake) = (own_name(tool), self.host.workspace.lattice().config().intake);
         name.starts_with("lattice_")
-            && name != "lattice_status"
-            && definitions::all(intake).iter().any(|tool| tool.name == name)
+            && definitions::all(intake).iter().any(|tool| {
+                tool.name == name && tool.parameters["properties"].get("receipt").is_some()
+            })
     }
 
     /// LAT-34.
@@ -121,13 +122,17 @@ impl Guard<'_> {
         if self.input.targets().any(|target| is_own_file(dir, &target)) {
             return Err(Fault::OwnFile);
         }
-        match self.note.reader(&self.input.conversation())? {
-            Reader::Other => return Err(Fault::ReadByAnother),
-            Reader::Nobody => self.void_reading()?,
-            Reader::Caller | Reader::Unknown => {}
-        }
+        self.require_own_reading()?;
         self.host.workspace.lattice().authorize(&self.host.session, call, tool)?;
         Ok(())
+    }
+
+    fn require_own_reading(&mut self) -> Result<(), Fault> {
+        match self.note.reader(&self.input.conversation())? {
+            Reader::Other => Err(Fault::ReadByAnother),
+            Reader::Nobody => self.void_reading(),
+            Reader::Caller | Reader::Unknown => Ok(()),
+        }
     }
 
     fn become_reader(&mut self) -> Result<(), Fault> {
@@ -141,10 +146,17 @@ impl Guard<'_> {
     }
 
     fn after_tool(&mut self, outcome: Outcome) -> Result<(), Fault> {
-        if !self.guards(self.input.tool().map_err(Fault::Input)?) {
-            return Ok(());
+        let tool = self.input.tool().map_err(Fault::Input)?;
+        if self.guards(tool) {
+            return self.report(self.input.call().map_err(Fault::Input)?, outcome);
         }
-        self.report(self.input.call().map_err(Fault::Input)?, outcome)
+        // Another conversation became the reader meanwhile, and this call's reading may be the last.
+        if (asks_for_reading(tool) || self.takes_receipt(tool))
+            && self.note.reader(&self.input.conversation())? == Reader::Other
+        {
+            self.host.workspace.lattice().compacted(&self.host.session)?;
+        }
+        Ok(())
     }
 
     /// LAT-35. A call that was denied, settled as lost or taken over has nothing left to report.
@@ -170,6 +182,15 @@ impl Guard<'_> {
         self.host.workspace.lattice().compacted(&self.host.session)?;
         Ok(self.note.clear()?)
     }
+}
+
+/// Both hosts name an MCP tool `mcp__SERVER__TOOL`.
+fn own_name(tool: &str) -> &str {
+    tool.rsplit("__").next().unwrap_or(tool)
+}
+
+fn asks_for_reading(tool: &str) -> bool {
+    matches!(own_name(tool), "lattice_open" | "lattice_refresh_context")
 }
 
 /// One leased write to these could switch the guard off.

@@ -1,7 +1,7 @@
 //! Whose prompt holds the session's last reading.
 //!
 //! A host tells an MCP server nothing of who calls, so all its conversations share one session. The
-//! hook is told, and notes who last used the lattice's tools.
+//! hook is told, and notes who last asked for a reading.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -16,7 +16,7 @@ pub(super) struct Note(PathBuf);
 
 #[derive(PartialEq)]
 pub(super) enum Reader {
-    /// The hook has seen no call to a lattice tool since the reading was last voided.
+    /// The hook has seen nobody ask for a reading since the last one was voided.
     Unknown,
     Caller,
     Other,
