@@ -109,14 +109,17 @@ impl Client {
 
     /// Ends its input and lets it exit by itself, where dropping it would kill it.
     pub(crate) fn close(mut self) {
+        self.end_input();
+    }
+
+    fn end_input(&mut self) {
         self.exchange.record("harness", &self.name, b"(end of input)");
         self.link.close(self.timeout);
     }
 
-    /// The same, and it must exit with nothing more to say.
+    /// Ends its input, after which it must exit with nothing more to say.
     pub(crate) fn require_quiet_exit(mut self) -> Judged {
-        self.exchange.record("harness", &self.name, b"(end of input)");
-        self.link.close(self.timeout);
+        self.end_input();
         match self.link.poll(TICK * 4) {
             Ok(Some(line)) => {
                 self.exchange.record(&self.name, "harness", &line);

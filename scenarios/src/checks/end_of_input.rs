@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::case::{Case, Judged, Stop};
+use crate::case::{Case, Judged};
+use crate::faults;
 use crate::trial::Trial;
 
 pub(super) fn cases() -> Vec<Case> {
@@ -11,11 +12,9 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 fn quiet_exit(trial: &Trial) -> Judged {
+    faults::command(trial, "an end of input")?;
     trial.step("initialize, and make one call");
     let mut port = trial.port(None)?;
-    if port.process_id().is_none() {
-        return Err(Stop::Skip("a port in this process has no input to end".to_owned()));
-    }
     port.ok("digest.json", json!({ "text": "0" }))?;
     trial.step("end its input");
     port.require_quiet_exit()

@@ -11,7 +11,7 @@ use crate::client::Client;
 use crate::trial::Trial;
 
 /// The subject's command. A port in this process cannot be put through `fault`, so its case is skipped.
-fn command<'a>(trial: &'a Trial, fault: &str) -> Judged<&'a [String]> {
+pub(crate) fn command<'a>(trial: &'a Trial, fault: &str) -> Judged<&'a [String]> {
     let skip = || Stop::Skip(format!("{fault} needs a port that is a command"));
     trial.subject().words().ok_or_else(skip)
 }

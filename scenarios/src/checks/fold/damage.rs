@@ -57,7 +57,7 @@ fn closed_session(trial: &Trial, folds: usize) -> Judged<[Account; 2]> {
 }
 
 /// Damages the store afresh for each round, at seeded places and in each of `texts`, and gives
-/// `judge` a port on it unless that reports the damage at once.
+/// `judge` a port on it unless that reports the damage at once. It leaves the store undamaged.
 fn each_damage(
     trial: &Trial,
     account: &Account,
@@ -89,7 +89,7 @@ fn each_damage(
         }
     }
     trial.measure("rounds", rounds.len() as u64);
-    Ok(())
+    Ok(stored.put_back()?)
 }
 
 /// The result, unless the port declines. Damage may hide a whole session, or a range of it.
@@ -230,7 +230,7 @@ fn damaged_state(trial: &Trial) -> Judged {
     });
     let values = list(&longer.result["entries"]).iter().map(|entry| text(&entry["value"]));
     let texts: Vec<_> = values.filter(|value| value.len() > 4).map(str::to_owned).collect();
-    let (stored, mut reported) = (Stored::copy(trial)?, 0);
+    let mut reported = 0;
     each_damage(trial, &accounts[0], &texts, |port| {
         let Some(state) = served(longer.call(port)?)? else {
             reported += 1;
@@ -240,7 +240,6 @@ fn damaged_state(trial: &Trial) -> Judged {
     })?;
     trial.measure("reported", reported);
     trial.step("control: the undamaged store");
-    stored.put_back()?;
     longer.require(&mut accounts[1].start(trial)?)
 }
 
