@@ -1,6 +1,6 @@
 //! The digests that fix an experiment before its first run, and what has changed since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use proofrail_core::digest;
@@ -79,19 +79,20 @@ impl Seal {
         } else if values != self.plan {
             changes.push("the plan".to_owned());
         }
-        changes.extend(self.changed_files(now, |_| true));
+        let sealed = self.rubrics.keys().chain(self.fixtures.keys()).chain(self.programs.keys());
+        changes.extend(self.changed_files(now, &sealed.cloned().collect()));
         changes
     }
 
     /// The same, of the files that one run uses.
     pub(super) fn changes_for(&self, plan: &Plan, arm: &Arm, task: &Task) -> Vec<String> {
         let commands = arm.adapter.iter().chain(&arm.command).chain([&task.rubric]);
-        let mut used: Vec<PathBuf> = commands.flat_map(Words::plan_paths).collect();
+        let mut used: BTreeSet<PathBuf> = commands.flat_map(Words::plan_paths).collect();
         used.extend(task.rubric_files.iter().chain(&task.fixture).cloned());
-        self.changed_files(plan, |path| used.contains(path))
+        self.changed_files(plan, &used)
     }
 
-    fn changed_files(&self, now: &Plan, is_wanted: impl Fn(&PathBuf) -> bool) -> Vec<String> {
+    fn changed_files(&self, now: &Plan, among: &BTreeSet<PathBuf>) -> Vec<String> {
         let kinds = [
             ("the rubric", &self.rubrics, Links::Followed),
             ("the fixture", &self.fixtures, FIXTURE_LINKS),
@@ -99,10 +100,10 @@ impl Seal {
         ];
         let changed = kinds.into_iter().filter_map(|(what, then, links)| {
             let differs = |(path, digest): &(&PathBuf, &String)| {
-                is_wanted(path)
-                    && digest_of_tree(&now.folder.join(path), links).ok().as_ref() != Some(digest)
+                digest_of_tree(&now.folder.join(path), links).ok().as_ref() != Some(digest)
             };
-            let paths = list(then.iter().filter(differs).map(|(path, _)| path.display()));
+            let sealed = among.iter().filter_map(|path| then.get_key_value(path));
+            let paths = list(sealed.filter(differs).map(|(path, _)| path.display()));
             (!paths.is_empty()).then(|| format!("{what} {paths}"))
         });
         changed.collect()
@@ -127,5 +128,5 @@ fn digests(
         Ok(digest) => Ok((path, digest)),
         Err(error) => Err(plan.fault(format_args!("{}: {error}", path.display()))),
     };
-    paths.collect::<std::collections::BTreeSet<_>>().into_iter().map(digest).collect()
+    paths.collect::<BTreeSet<_>>().into_iter().map(digest).collect()
 }
