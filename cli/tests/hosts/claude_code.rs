@@ -103,11 +103,7 @@ impl Project {
     }
 
     pub(crate) fn lattice(&mut self, verb: &str, arguments: Value) -> Result<String, String> {
-        let hook = self.before(&format!("mcp__proofrail__lattice_{verb}"), "toolu_00");
-        if hook.code == Some(2) {
-            return Err(hook.stderr);
-        }
-        hook.exits(0);
+        self.before(&format!("mcp__proofrail__lattice_{verb}"), "toolu_00").exits(0);
         self.call(&format!("lattice_{verb}"), arguments)
     }
 

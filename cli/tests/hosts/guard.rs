@@ -134,12 +134,12 @@ fn a_compaction_that_could_not_be_recorded_is_not_forgotten() {
 fn each_conversation_reads_for_itself() {
     for (member, name) in [("agent_id", "a4d2c8"), ("session_id", "def456")] {
         let mut project = Project::on_a_leaf();
-        let (first, receipt) = (project.common.clone(), project.receipt());
+        let first = project.common.clone();
+        project.receipt();
         project.common[member] = name.into();
         project.lattice("status", json!({})).unwrap();
         project.before("Write", "c").exits(2).says("refresh-required");
-        let refusal = project.lattice("release", json!({ "receipt": receipt })).unwrap_err();
-        assert!(refusal.contains("refresh-required"), "{refusal}");
+        project.before("mcp__proofrail__lattice_release", "r").exits(2).says("refresh-required");
         project.receipt();
         project.before("Write", "c").exits(0);
 
@@ -153,13 +153,15 @@ fn each_conversation_reads_for_itself() {
 fn a_reading_under_way_serves_no_other_conversation() {
     let refresh = "mcp__proofrail__lattice_refresh_context";
     let subagent = || json!({ "agent_id": "a4d2c8" });
-    for verb in ["checkpoint", "adopt_context", "open", "refresh_context"] {
+    for (verb, code) in
+        [("checkpoint", 2), ("adopt_context", 2), ("open", 0), ("refresh_context", 0)]
+    {
         let mut project = Project::on_a_leaf();
         project.tool_event("PreToolUse", refresh, "r", subagent()).exits(0);
-        let _ = project.lattice(verb, json!({}));
+        project.before(&format!("mcp__proofrail__lattice_{verb}"), "m").exits(code);
         fs::write(project.path("SPEC.md"), "Only the subagent reads this.").unwrap();
         project.call("lattice_refresh_context", json!({})).unwrap();
-        if !["open", "refresh_context"].contains(&verb) {
+        if code == 2 {
             project.before("Write", "c").exits(2).says("refresh-required");
         }
         project.tool_event("PostToolUse", refresh, "r", subagent()).exits(0);
