@@ -1,0 +1,7 @@
+//! Anthropic's messages.
+
+mod block;
+mod rules;
+mod server;
+
+pub(crate) struct Anthropic;

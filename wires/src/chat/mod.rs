@@ -1,0 +1,8 @@
+//! OpenAI's chat completions.
+
+mod message;
+mod server;
+
+pub(crate) use message::encode_message;
+
+pub(crate) struct Chat;

@@ -1,0 +1,32 @@
+//! What each wire must provide.
+
+use serde_json::Value;
+
+use crate::conversation::{Reply, Request};
+use crate::error::ProviderError;
+use crate::sse::Encoded;
+
+/// The provider's side of a wire.
+pub(crate) trait Server {
+    /// `body` is a JSON object.
+    fn decode_request(&self, path_and_query: &str, body: &Value) -> Result<Request, ProviderError>;
+    fn validate(&self, request: &Request) -> Result<(), ProviderError>;
+    /// Every call in `reply` has an id.
+    fn encode_reply(&self, request: &Request, reply: &Reply, number: usize) -> Encoded;
+    /// The usual status, and the body.
+    fn encode_error(&self, error: &ProviderError) -> (u16, Value);
+    /// The event that reports an error once a stream has begun.
+    fn encode_stream_error(&self, error: &ProviderError) -> String;
+    /// The provider's words for a prompt of `tokens` that does not fit `window`.
+    fn overflow_message(&self, tokens: u64, window: u64) -> String;
+    fn encode_token_count(&self, tokens: u64) -> Value;
+    fn encode_models(&self, names: &[&str]) -> Value;
+}
+
+/// The time of creation that every reply states, so that replies are reproducible.
+pub(crate) const CREATED: u64 = 1_700_000_000;
+
+/// A signature for the `number`th reply. It is valid base64, since Google's SDKs decode it.
+pub(crate) fn made_up_signature(number: usize) -> String {
+    format!("sign{number:020}")
+}

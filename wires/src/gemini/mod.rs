@@ -1,0 +1,7 @@
+//! Google's `generateContent`.
+
+mod part;
+mod rules;
+mod server;
+
+pub(crate) struct Gemini;

@@ -1,0 +1,59 @@
+//! What OpenAI's two wires share: errors, the model list and tool definitions.
+
+use serde_json::{Value, json};
+
+use crate::codec::CREATED;
+use crate::conversation::{Role, Tool};
+use crate::error::{ErrorKind, ProviderError};
+use crate::json::{present, text};
+
+pub(crate) fn encode_error(error: &ProviderError) -> (u16, Value) {
+    let (kind, code) = match error.kind {
+        ErrorKind::InvalidRequest | ErrorKind::Permission => ("invalid_request_error", None),
+        ErrorKind::ContextOverflow => ("invalid_request_error", Some("context_length_exceeded")),
+        ErrorKind::Authentication => ("invalid_request_error", Some("invalid_api_key")),
+        ErrorKind::NotFound => ("invalid_request_error", Some("model_not_found")),
+        ErrorKind::RateLimit => ("requests", Some("rate_limit_exceeded")),
+        _ => ("server_error", None),
+    };
+    let code = error.code.as_deref().or(code);
+    let body = json!({ "message": error.message, "type": kind, "code": code });
+    (error.kind.status(), json!({ "error": body }))
+}
+
+pub(crate) fn encode_token_count(tokens: u64) -> Value {
+    json!({ "object": "response.input_tokens", "input_tokens": tokens })
+}
+
+pub(crate) fn encode_models(names: &[&str]) -> Value {
+    let model =
+        |name| json!({ "id": name, "object": "model", "created": CREATED, "owned_by": "system" });
+    json!({ "object": "list", "data": names.iter().map(model).collect::<Value>() })
+}
+
+pub(crate) fn decode_role(role: &Value) -> Option<Role> {
+    match role.as_str()? {
+        "system" | "developer" => Some(Role::System),
+        "user" => Some(Role::User),
+        "assistant" => Some(Role::Assistant),
+        _ => None,
+    }
+}
+
+/// The tool that `definition` describes, unless its `kind` is one that the provider runs.
+pub(crate) fn decode_tool(kind: &str, definition: &Value) -> Option<Tool> {
+    let name = definition["name"].as_str().filter(|_| matches!(kind, "function" | "custom"))?;
+    let tool = Tool::new(name, text(&definition["description"]), definition["parameters"].clone());
+    Some(Tool { is_custom: kind == "custom", ..tool })
+}
+
+/// The schema that a response format of this `kind` demands.
+pub(crate) fn decode_schema(kind: &Value, schema: &Value) -> Option<Value> {
+    matches!(kind.as_str(), Some("json_schema" | "json_object"))
+        .then(|| present(schema).cloned().unwrap_or(json!({ "type": "object" })))
+}
+
+/// The deployment in one of Azure's paths, which stands for the model.
+pub(crate) fn deployment(path: &str) -> Option<String> {
+    Some(path.split_once("/deployments/")?.1.split_once('/')?.0.to_owned())
+}
