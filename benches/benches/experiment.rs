@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use proofrail_benches::{Outcome, Targets, scratch, time};
-use proofrail_graders::experiment::{Experiment, Options, Runner, write_starter};
+use proofrail_experiments::{Experiment, Options, Runner, write_starter};
 use serde_json::{Value, json};
 
 const JOBS: u32 = 64;

@@ -2,10 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use proofrail_graders::release::{
-    Artifact, Checkout, Claims, Diff, Folder, Job, Parts, Release, Stored,
-};
-use proofrail_scenarios::text::printable;
+use proofrail_release::{Artifact, Checkout, Claims, Diff, Folder, Job, Parts, Release, Stored};
+use proofrail_render::text::printable;
 
 use crate::check::{Selection, run_with_bar};
 use crate::exit::{BadInput, Ending, Exit};

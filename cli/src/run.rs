@@ -7,10 +7,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use proofrail_graders::experiment::{
-    Experiment, Finished, Options, Runner, Shard, Tally, write_starter,
-};
-use proofrail_scenarios::text::{counted, printable};
+use proofrail_experiments::{Experiment, Finished, Options, Runner, Shard, Tally, write_starter};
+use proofrail_render::text::{counted, printable};
 
 use crate::exit::{BadInput, Ending, Exit};
 use crate::output;

@@ -15,7 +15,7 @@ use support::model::{Model, calls, says, texts, turn};
 use support::{Ran, missing_python, proofrail, repository, run_tests, test_unless};
 
 fn experiment(path: &str) -> String {
-    repository(&format!("graders/experiments/{path}"))
+    repository(&format!("experiments/shipped/{path}"))
 }
 
 fn run_and_grade(name: &str, url: &str, model: &str, more: &str) -> Value {

@@ -21,12 +21,14 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn in_file(path: &Path, cause: impl Display) -> Self {
         let place = Place { path: path.to_owned(), line: None };
         Self::Input { place, cause: cause.to_string() }
     }
 
-    pub(crate) fn at_line(path: &Path, line: u64, cause: impl Display) -> Self {
+    #[doc(hidden)]
+    pub fn at_line(path: &Path, line: u64, cause: impl Display) -> Self {
         let place = Place { path: path.to_owned(), line: Some(line) };
         Self::Input { place, cause: cause.to_string() }
     }
@@ -52,7 +54,7 @@ impl Display for Place {
 }
 
 /// Names in backticks for a message, cut short if there are many.
-pub(crate) fn list(names: impl IntoIterator<Item = impl Display>) -> String {
+pub fn list(names: impl IntoIterator<Item = impl Display>) -> String {
     const MAX_SHOWN: usize = 30;
     let mut names = names.into_iter();
     let shown: Vec<String> = names.by_ref().take(MAX_SHOWN).map(quoted).collect();
@@ -63,7 +65,7 @@ pub(crate) fn list(names: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// Someone's text in backticks for a message, cut short if it is long.
-pub(crate) fn quoted(text: impl Display) -> String {
+pub fn quoted(text: impl Display) -> String {
     const MAX_CHARS: usize = 100;
     let text = text.to_string();
     match text.char_indices().nth(MAX_CHARS) {

@@ -13,16 +13,15 @@
 //! # Ok::<(), proofrail_graders::Error>(())
 //! ```
 
-mod error;
 #[doc(hidden)]
-pub mod experiment;
+pub mod error;
 mod grade;
 mod import;
-mod input;
 #[doc(hidden)]
-pub mod release;
-pub mod replay;
+pub mod input;
 pub mod report;
+#[doc(hidden)]
+pub mod run_folder;
 mod runs;
 mod stats;
 

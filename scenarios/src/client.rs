@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use proofrail_vectors::{Bindings, Mismatch};
 use serde_json::{Value, json};
 
-use crate::case::{Judged, Stop, require};
 use crate::evidence::Exchange;
 use crate::link::Link;
+use crate::stop::{Judged, Stop, require};
 use crate::text::excerpt;
 
 /// How often a wait looks whether the subject still lives.

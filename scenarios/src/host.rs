@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::case::Stop;
 use crate::client::{Client, Reply};
 use crate::evidence::Exchange;
 pub use crate::evidence::copy_tree;
@@ -15,6 +14,7 @@ pub use crate::link::cleanup::{Scratch, kill, kill_strays, spawn};
 pub use crate::link::lock;
 use crate::link::process::Process;
 pub use crate::stage::{Ask, AskKind, serve};
+use crate::stop::Stop;
 
 /// How often a wait asks whether to give up.
 pub const TICK: Duration = Duration::from_millis(50);

@@ -34,6 +34,7 @@ mod replay;
 mod report;
 mod session;
 mod stage;
+mod stop;
 mod subject;
 mod suite;
 #[doc(hidden)]

@@ -4,52 +4,11 @@
 
 use std::path::Path;
 
+pub use proofrail_render::text::{counted, grouped, inert_json, printable};
+
 const MAX_EXCERPT_CHARS: usize = 600;
 /// How much that two texts share is still shown before they part.
 const SHARED_CHARS_SHOWN: usize = 80;
-
-/// One line in which no character can move the cursor, reorder text or break XML.
-pub fn printable(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for character in text.chars() {
-        let is_invisible = matches!(
-            character,
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}'
-        );
-        if character.is_control() || is_invisible {
-            line.extend(character.escape_default());
-        } else {
-            line.push(character);
-        }
-    }
-    line
-}
-
-/// The same JSON, with escapes for the C1 controls and direction marks that a terminal acts on.
-pub fn inert_json(json: &str) -> String {
-    let mut inert = String::with_capacity(json.len());
-    for character in json.chars() {
-        if character > '~' && printable(&character.to_string()).starts_with('\\') {
-            inert += &format!("\\u{:04x}", u32::from(character));
-        } else {
-            inert.push(character);
-        }
-    }
-    inert
-}
-
-/// A number with commas between its thousands.
-pub fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
-    }
-}
-
-/// A number of things whose plural ends in `s`.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
-}
 
 /// The start of a text that may be huge.
 pub(crate) fn excerpt(text: &str) -> String {
@@ -127,11 +86,6 @@ fn replace_folder(text: &str, folder: &Path, placeholder: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn control_and_direction_characters_are_spelt_out() {
-        assert_eq!(printable("é\u{1b}[2J\n\u{202e}\u{9b}"), r"é\u{1b}[2J\n\u{202e}\u{9b}");
-    }
 
     #[test]
     fn long_texts_are_shown_where_they_part() {

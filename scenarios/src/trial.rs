@@ -9,11 +9,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::Subject;
-use crate::case::Judged;
 use crate::client::Client;
 use crate::evidence::Exchange;
 use crate::link::cleanup::Scratch;
 use crate::link::{self, StderrTail};
+use crate::stop::Judged;
 
 pub(crate) const PROTOCOL: u32 = 1;
 

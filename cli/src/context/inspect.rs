@@ -1,7 +1,7 @@
 //! `proofrail context status`, `search`, `recall` and `verify`.
 
 use proofrail_core::fold::{BundleCheck, Hit, Logged, Mode, SessionInfo};
-use proofrail_scenarios::text::{counted, printable};
+use proofrail_render::text::{counted, printable};
 use serde::Serialize;
 use serde_json::json;
 

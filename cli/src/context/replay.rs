@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use proofrail_graders::replay::{self, Closure, Prices, Settings};
+use proofrail_replay::{Closure, Prices, Settings};
 
 use super::Format;
 use crate::exit::{Ending, Exit};
@@ -37,7 +37,7 @@ pub(super) fn run(arguments: Arguments) -> Ending {
     };
     let style = ProgressStyle::with_template("{pos} conversations replayed, {elapsed}")?;
     let bar = ProgressBar::no_length().with_style(style);
-    let report = replay::run(&arguments.paths, settings, prices, || bar.inc(1));
+    let report = proofrail_replay::run(&arguments.paths, settings, prices, || bar.inc(1));
     bar.finish_and_clear();
     let report = report?;
     arguments.format.print(&report, &report)?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use proofrail_core::fold::{Event, Role, Status};
-use proofrail_scenarios::text::{counted, grouped, printable};
+use proofrail_render::text::{counted, grouped, printable};
 
 /// The lines of other people's text, each safe to show. Tabs stay, since they only indent.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = String> {

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use proofrail_graders::replay::{self, Prices, Settings};
 use proofrail_graders::{Logs, Question};
+use proofrail_replay::{Prices, Settings};
 
 /// Runs are refused or graded, and their text reaches neither a terminal nor a page as code.
 pub fn runs(bytes: &[u8]) -> bool {
@@ -27,10 +27,11 @@ pub fn conversation(bytes: &[u8]) -> bool {
     fs::write(&file, bytes).unwrap();
     let mut settings = Settings::default();
     settings.window = 128;
-    let Ok(report) = replay::run(&[file], settings, Prices::built_in().unwrap(), || ()) else {
+    let Ok(report) = proofrail_replay::run(&[file], settings, Prices::built_in().unwrap(), || ())
+    else {
         return false;
     };
-    assert_ne!(report.closure, replay::Closure::Failed, "{report}");
+    assert_ne!(report.closure, proofrail_replay::Closure::Failed, "{report}");
     assert!(!report.to_string().contains('\u{1b}'), "{report:?}");
     true
 }

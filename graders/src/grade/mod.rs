@@ -4,6 +4,7 @@ mod arm;
 mod compare;
 mod evidence;
 mod grid;
+mod sealed;
 
 use rayon::prelude::*;
 
@@ -32,8 +33,8 @@ impl Question {
     /// Grades the runs. The same runs give the same report, in whatever order they were read.
     /// An experiment's own baseline and margin serve where none is given.
     pub fn grade(&self, runs: &Runs) -> Result<Report, Error> {
-        let mut report = runs.experiments.complete(self).statistics(runs)?;
-        runs.experiments.amend(&mut report);
+        let mut report = sealed::complete(self, runs).statistics(runs)?;
+        sealed::amend(&mut report, runs);
         Ok(report)
     }
 

@@ -9,6 +9,7 @@ mod format;
 mod harbor;
 mod inspect;
 mod rows;
+mod run_folder;
 mod scores;
 mod sheet;
 mod tau2;
@@ -20,8 +21,9 @@ use std::path::{Path, PathBuf};
 use self::format::Format;
 use self::scores::Scores;
 use crate::input::{self, Contents, walk};
+use crate::run_folder::{is_run_folder, refuse_part_of_run_folder};
 use crate::runs::Collector;
-use crate::{Error, Range, Runs, experiment};
+use crate::{Error, Range, Runs};
 
 const ENDINGS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "eval"];
 
@@ -61,6 +63,7 @@ impl Logs {
         let mut import = Import {
             runs: Collector::new(self.range),
             scores: Scores::new(self.score.clone()),
+            reviews: run_folder::Reviews::default(),
             seen: HashSet::new(),
         };
         for (name, path) in &self.sources {
@@ -68,7 +71,7 @@ impl Logs {
             import.source(path)?;
         }
         import.scores.finish()?;
-        import.runs.finish()
+        Ok(Runs { experiments: import.reviews.finish(), ..import.runs.finish()? })
     }
 }
 
@@ -76,13 +79,14 @@ impl Logs {
 struct Import {
     runs: Collector,
     scores: Scores,
+    reviews: run_folder::Reviews,
     /// Each file that was read, with the name that it was given.
     seen: HashSet<(Option<String>, PathBuf)>,
 }
 
 impl Import {
     fn source(&mut self, path: &Path) -> Result<(), Error> {
-        experiment::refuse_part_of_run_folder(path)?;
+        refuse_part_of_run_folder(path)?;
         if path.is_dir() {
             return self.folder(path);
         }
@@ -97,12 +101,11 @@ impl Import {
     fn folder(&mut self, folder: &Path) -> Result<(), Error> {
         let mut trajectories = Vec::new();
         let mut holds_logs = false;
-        let is_one_log =
-            |path: &Path| experiment::is_run_folder(path) || harbor::is_job_or_trial(path);
+        let is_one_log = |path: &Path| is_run_folder(path) || harbor::is_job_or_trial(path);
         let files = walk::files(folder, &ENDINGS, is_one_log)?;
         for path in input::dsh::without_older_generations(files) {
-            if experiment::is_run_folder(&path) {
-                experiment::review::read(&mut self.runs, &path)?;
+            if is_run_folder(&path) {
+                run_folder::read(&mut self.runs, &mut self.reviews, &path)?;
             } else if path.is_dir() {
                 harbor::read_job(self, &path)?;
             } else if !tau2::is_part(&path) {

@@ -8,7 +8,7 @@ use super::plain_name;
 const NEWEST_FORMAT: u64 = 4;
 
 /// Refuses the format that a session's header names, if it is newer than we know.
-pub(crate) fn check_format(found: u64) -> Result<(), String> {
+pub fn check_format(found: u64) -> Result<(), String> {
     if found > NEWEST_FORMAT {
         return Err(format!("it has format {found}, and this release reads up to {NEWEST_FORMAT}"));
     }
@@ -16,7 +16,7 @@ pub(crate) fn check_format(found: u64) -> Result<(), String> {
 }
 
 /// An upgrade leaves `session.jsonl` beside `session.v4.jsonl`, and only the highest is current.
-pub(crate) fn without_older_generations(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+pub fn without_older_generations(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut highest = HashMap::new();
     for (folder, number) in files.iter().filter_map(|file| generation(file)) {
         highest.entry(folder).and_modify(|it| *it = number.max(*it)).or_insert(number);

@@ -34,7 +34,7 @@ pub(crate) fn parser<R: BufRead>(text: R) -> Parser<R> {
 }
 
 /// The one value that `text` holds.
-pub(crate) fn document<T: DeserializeOwned>(path: &Path, text: impl BufRead) -> Result<T, Error> {
+pub fn document<T: DeserializeOwned>(path: &Path, text: impl BufRead) -> Result<T, Error> {
     let mut parser = parser(text);
     let value = next_value(&mut parser).map_err(|fault| fault.in_file(path))?;
     parser.end().map_err(|error| Fault::from(error).in_file(path))?;

@@ -3,12 +3,13 @@
 //! [`walk::files`] finds the logs in a folder, [`open()`] unpacks one within the limits, and
 //! [`json`] reads from it all but its long texts.
 
-pub(crate) mod dsh;
-pub(crate) mod json;
+pub mod dsh;
+pub mod json;
 mod open;
 mod skim;
-pub(crate) mod toml;
-pub(crate) mod tree;
-pub(crate) mod walk;
+pub mod toml;
+pub mod tree;
+pub mod walk;
 
-pub(crate) use open::{Contents, HEAD_BYTES, check_unpacked_size, open, plain_name};
+pub use open::{Contents, open};
+pub(crate) use open::{HEAD_BYTES, check_unpacked_size, plain_name};

@@ -23,7 +23,7 @@ const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 /// A file's unpacked contents as UTF-8 with no byte-order mark; binary data passes unchanged.
 ///
 /// Packed data that breaks off is read up to the tear, where it fails with `UnexpectedEof`.
-pub(crate) struct Contents {
+pub struct Contents {
     head: Vec<u8>,
     rest: Box<dyn Read + Send>,
 }
@@ -35,13 +35,13 @@ impl Contents {
     }
 
     /// All of the contents, from the first byte.
-    pub(crate) fn into_reader(self) -> impl BufRead {
+    pub fn into_reader(self) -> impl BufRead {
         BufReader::with_capacity(BUFFER_BYTES, Cursor::new(self.head).chain(self.rest))
     }
 }
 
 /// Opens a file or a pipe. Its first bytes, not its name, say how it is packed.
-pub(crate) fn open(path: &Path) -> Result<Contents, Error> {
+pub fn open(path: &Path) -> Result<Contents, Error> {
     unpack(path).map_err(|cause| Error::in_file(path, cause))
 }
 

@@ -12,10 +12,7 @@ use crate::Error;
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The file as a `T` and as bare values, unless its `version` is past `newest`.
-pub(crate) fn read<T: DeserializeOwned>(
-    path: &Path,
-    newest: u32,
-) -> Result<(T, toml::Table), Error> {
+pub fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<(T, toml::Table), Error> {
     let fault = |cause: &dyn std::fmt::Display| Error::in_file(path, cause);
     let mut text = String::new();
     let file = File::open(path).map_err(|error| fault(&error))?;

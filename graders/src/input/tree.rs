@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 /// The SHA-256 of a file, which may be larger than memory.
-pub(crate) fn digest_of_file(path: &Path) -> io::Result<String> {
+pub fn digest_of_file(path: &Path) -> io::Result<String> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
@@ -25,7 +25,7 @@ pub(crate) fn digest_of_file(path: &Path) -> io::Result<String> {
 
 /// What stands for a symbolic link under a folder.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Links {
+pub enum Links {
     /// The path that it holds.
     Named,
     /// What it leads to or, if that is nothing or a loop, the path that it holds.
@@ -33,7 +33,7 @@ pub(crate) enum Links {
 }
 
 /// Of a file's bytes, or of the names, links and bytes under a folder.
-pub(crate) fn digest_of_tree(root: &Path, links: Links) -> io::Result<String> {
+pub fn digest_of_tree(root: &Path, links: Links) -> io::Result<String> {
     if !root.metadata()?.is_dir() {
         return digest_of_file(root);
     }

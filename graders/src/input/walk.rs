@@ -14,7 +14,7 @@ const MAX_ENTRIES: usize = 1_000_000;
 ///
 /// Links are followed and hidden names passed over. A folder for which `is_one_log` holds, `root`
 /// included, is listed in place of its contents.
-pub(crate) fn files(
+pub fn files(
     root: &Path,
     endings: &[&str],
     is_one_log: impl Fn(&Path) -> bool,
@@ -49,12 +49,12 @@ pub(crate) fn files(
 }
 
 /// The file `name` in `folder`, plain or gzipped.
-pub(crate) fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
+pub fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
     [folder.join(name), folder.join(format!("{name}.gz"))].into_iter().find(|path| path.is_file())
 }
 
 /// The folder that holds a file.
-pub(crate) fn folder_of(file: &Path) -> &Path {
+pub fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

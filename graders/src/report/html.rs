@@ -1,13 +1,11 @@
 //! The report as one page that loads nothing and runs no script.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-use proofrail_scenarios::text::{counted, printable};
+use maud::{Markup, html};
+use proofrail_render::html::{list, page};
+use proofrail_render::text::{counted, printable};
 
-use super::tables::Table;
 use super::words::{Digits, METHOD};
 use super::{GridCell, GridRow, Report};
-
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 impl Report {
     /// A self-contained page, with plots and a grid of tasks by arms.
@@ -22,7 +20,7 @@ impl Report {
                 }
             }
             (self.plots())
-            @for table in self.tables() { (table_of(&table)) }
+            @for table in self.tables() { (table.to_html()) }
             @if self.has_scores() { (self.grid()) }
             @if !remarks.is_empty() { h2 { "Notes" } (list(&remarks)) }
             footer { (METHOD) }
@@ -85,40 +83,5 @@ impl Report {
                 (mark) (Digits::of(self.range).score(mean))
             }
         }
-    }
-}
-
-/// A whole document, with the shared style and then `style`.
-pub(crate) fn page(title: &str, style: &'static str, body: &Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (printable(title)) }
-                style { (PreEscaped(include_str!("page.css"))) (PreEscaped(style)) }
-            }
-            body { h1 { (printable(title)) } (body) }
-        }
-    };
-    page.into_string() + "\n"
-}
-
-pub(crate) fn list(items: &[String]) -> Markup {
-    html! { @if !items.is_empty() { ul { @for item in items { li { (printable(item)) } } } } }
-}
-
-pub(crate) fn table_of(table: &Table) -> Markup {
-    html! {
-        h2 { (printable(&table.title)) }
-        div.scroll { table {
-            thead { tr { @for heading in &table.header { th scope="col" { (heading) } } } }
-            tbody { @for row in &table.rows { tr {
-                th scope="row" { (printable(&row[0])) }
-                @for cell in &row[1..] { td { (cell) } }
-            } } }
-        } }
     }
 }

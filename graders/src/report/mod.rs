@@ -1,10 +1,9 @@
 //! What grading finds. The types serialise as the JSON report, which leaves out what is unknown.
 
-mod audit;
 mod comparison;
 mod gate;
-pub(crate) mod html;
-pub(crate) mod markdown;
+mod html;
+mod markdown;
 mod plots;
 mod tables;
 mod text;
@@ -14,15 +13,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub use self::audit::{Audit, Cause, Flagged, Treated};
 pub use self::comparison::{
     Comparison, CostRatio, Estimate, Power, Test, Unmatched, Verdict, WithFailures,
 };
 pub use self::gate::{Gate, Requirement};
-pub(crate) use self::tables::Table;
+pub use crate::runs::audit::{Audit, Cause, Flagged, Treated};
 use crate::{Aside, Range};
 
-pub(crate) const FORMAT_VERSION: u32 = 1;
+/// The version of the JSON report.
+pub const FORMAT_VERSION: u32 = 1;
 
 /// The figures of each arm, and a verdict on each against the baseline. It displays as text.
 #[derive(Debug, Clone, PartialEq, Serialize)]

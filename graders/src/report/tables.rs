@@ -1,35 +1,10 @@
 //! A report's figures as tables of plain text, which every format then lays out.
 
-use proofrail_scenarios::text::grouped;
+use proofrail_render::text::grouped;
+use proofrail_render::{Column, Table};
 
 use super::words::{Digits, amount, p_value};
 use super::{Arm, Comparison, Estimate, PartialSum, Report};
-
-/// The first column holds names, and the others figures.
-pub(crate) struct Table {
-    pub title: String,
-    pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-}
-
-/// A heading, and each item's cell if it has one.
-type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> Option<String>);
-
-impl Table {
-    /// Leaves out the columns in which no item has a cell, and the table if only the first is left.
-    fn of<T>(title: &str, items: &[T], columns: &[Column<T>]) -> Option<Self> {
-        let is_used = |(_, cell): &&Column<T>| items.iter().any(|item| cell(item).is_some());
-        let columns: Vec<&Column<T>> = columns.iter().filter(is_used).collect();
-        let row = |item| {
-            columns.iter().map(|(_, cell)| cell(item).unwrap_or("unknown".to_owned())).collect()
-        };
-        (columns.len() > 1).then(|| Self {
-            title: title.to_owned(),
-            header: columns.iter().map(|(heading, _)| (*heading).to_owned()).collect(),
-            rows: items.iter().map(row).collect(),
-        })
-    }
-}
 
 impl Report {
     pub(super) fn tables(&self) -> impl Iterator<Item = Table> {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use proofrail_scenarios::text::{counted, grouped};
+use proofrail_render::text::{counted, grouped};
 
 use super::{Arm, Comparison, Estimate, Report, Unit, Verdict};
 use crate::{Aside, Range};

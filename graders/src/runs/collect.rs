@@ -10,12 +10,11 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::audit::Treated;
 use super::names::{Names, check_name};
 use super::{ArmRuns, Aside, Ending, Range, Record, Run, Runs, Usage};
 use crate::Error;
 use crate::error::quoted;
-use crate::experiment::review::Reviews;
-use crate::report::Treated;
 
 const MAX_RUNS: usize = 20_000_000;
 const MAX_ARMS: usize = 1_000;
@@ -50,7 +49,6 @@ pub(crate) struct Collector {
     count: usize,
     notes: BTreeSet<String>,
     guessed_score: Option<String>,
-    pub experiments: Reviews,
 }
 
 impl Collector {
@@ -186,7 +184,7 @@ impl Collector {
             tasks,
             notes: self.notes,
             guessed_score: self.guessed_score,
-            experiments: self.experiments,
+            experiments: Vec::new(),
         })
     }
 

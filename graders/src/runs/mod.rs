@@ -1,5 +1,6 @@
 //! Runs in the one form that every importer writes and the grader reads.
 
+pub(crate) mod audit;
 mod collect;
 mod names;
 mod range;
@@ -14,9 +15,8 @@ pub use range::Range;
 pub use usage::Usage;
 pub(crate) use usage::{Known, Totals};
 
+use self::audit::{Sealed, Treated};
 use crate::Error;
-use crate::experiment::review::Reviews;
-use crate::report::Treated;
 
 /// One attempt by one arm at one task.
 #[derive(Debug, Clone, Default)]
@@ -83,7 +83,7 @@ pub struct Runs {
     pub(crate) tasks: Vec<compact_str::CompactString>,
     pub(crate) notes: BTreeSet<String>,
     pub(crate) guessed_score: Option<String>,
-    pub(crate) experiments: Reviews,
+    pub(crate) experiments: Vec<Sealed>,
 }
 
 impl Runs {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{GO_ON, Outcome, Rig};
-use crate::case::{Judged, Stop, require};
 use crate::stage::{Model, ToolCall, Turn, fact_marker};
+use crate::stop::{Judged, Stop, require};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// An agent that has been sent this many windows of results and shows them all does not compact.

@@ -5,10 +5,10 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::case::{Judged, Stop, require};
 use crate::client::Reply;
 use crate::exact::is_same_call;
 use crate::stage::ToolCall;
+use crate::stop::{Judged, Stop, require};
 
 /// The reply to `agent.send` or `agent.resume`.
 #[derive(Debug, Clone)]

@@ -8,7 +8,7 @@ mod thread;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::case::Judged;
+use crate::stop::Judged;
 use crate::subject::{Kind, Subject};
 
 /// How much of a subject's standard error is kept.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::{Link, StderrTail, cleanup};
-use crate::case::{Judged, Stop};
+use crate::stop::{Judged, Stop};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 /// Standard error past this, and past room to log every request several times, is a flood.

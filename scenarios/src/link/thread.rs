@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use super::Link;
-use crate::case::{Judged, Stop};
+use crate::stop::{Judged, Stop};
 use crate::subject::PortFactory;
 
 /// As much as a main thread has, which is what the port would get as a command.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Ask, Model, ToolCall};
-use crate::case::{Judged, Stop, require};
 use crate::exact::is_same_call;
+use crate::stop::{Judged, Stop, require};
 
 /// Requests in order of arrival.
 #[derive(Debug, Clone, Default)]

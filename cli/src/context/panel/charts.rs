@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 use proofrail_core::fold::{Overview, tokens};
-use proofrail_scenarios::text::{counted, grouped};
+use proofrail_render::text::{counted, grouped};
 
 use crate::context::words;
 

@@ -2,8 +2,9 @@
 //!
 //! The script replaces the children of `main` by their ids, so each has one.
 
-use maud::{DOCTYPE, Markup, html};
-use proofrail_scenarios::text::printable;
+use maud::{Markup, html};
+use proofrail_render::html::document;
+use proofrail_render::text::printable;
 
 use super::view::{View, link};
 use super::{charts, sections};
@@ -42,22 +43,15 @@ pub(super) fn failure(message: &str) -> Markup {
 }
 
 fn frame(tag: Option<&str>, body: &Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Proofrail context" }
-                link rel="stylesheet" href="/panel.css";
-                script src="/panel.js" defer {}
-            }
-            body {
-                header { span { b { "Proofrail" } " context, read-only" } span #link role="status" {} }
-                main data-tag=[tag] { (body) }
-            }
-        }
-    }
+    let head = html! {
+        link rel="stylesheet" href="/panel.css";
+        script src="/panel.js" defer {}
+    };
+    let body = html! {
+        header { span { b { "Proofrail" } " context, read-only" } span #link role="status" {} }
+        main data-tag=[tag] { (body) }
+    };
+    document("Proofrail context", &head, &body)
 }
 
 fn heading(view: &View) -> Markup {

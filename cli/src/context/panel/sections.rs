@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use proofrail_core::fold::{Event, Logged, Overview, clip, tokens};
-use proofrail_scenarios::text::{grouped, printable};
+use proofrail_render::text::{grouped, printable};
 
 use super::view::link;
 use crate::context::words;

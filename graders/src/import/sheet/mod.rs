@@ -5,7 +5,7 @@ mod split;
 use std::io::{self, Read};
 use std::path::Path;
 
-use proofrail_scenarios::text::counted;
+use proofrail_render::text::counted;
 
 use self::split::{Row, each_row, reader};
 use super::cells::Marks;

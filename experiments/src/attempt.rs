@@ -1,0 +1,180 @@
+//! One run, from a fresh workspace to its record.
+
+use std::fs::{self, File};
+use std::io;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use proofrail_core::fold::clip;
+use proofrail_core::store::STATE_DIR;
+use proofrail_graders::report::Cause;
+use proofrail_graders::run_folder::{Fixed, Folder, Record, RunId, Seen, Stopped};
+use proofrail_scenarios::host::{copy_tree, lock};
+
+use crate::arm::{Arm, Settings, Treatment};
+use crate::endpoint::Endpoint;
+use crate::experiment::Experiment;
+use crate::player::{Fault, Player};
+use crate::proxy::{Limits, Meter, Proxy};
+use crate::seal;
+use crate::stage::Stage;
+use crate::task::Task;
+
+const DEFAULT_SECONDS: u32 = 1800;
+const DEFAULT_REQUESTS: u32 = 200;
+const MAX_STORED_BYTES: usize = 1000;
+
+/// What the agent came to.
+#[derive(Default)]
+struct Played {
+    answer: String,
+    missed_compactions: u32,
+}
+
+/// What every run of an experiment shares.
+pub(crate) struct Context<'a> {
+    pub experiment: &'a Experiment,
+    pub folder: Folder,
+    pub fixed: Fixed,
+    pub digest: String,
+    pub endpoint: Arc<Endpoint>,
+    pub spent: Arc<AtomicU64>,
+    /// The command that serves the reference agent as an adapter.
+    pub reference: Vec<String>,
+}
+
+impl Context<'_> {
+    /// An error is no fault of this run's, and leaves it to be made again.
+    pub(crate) fn attempt(&self, id: &RunId, arm: &Arm, task: &Task) -> io::Result<Record> {
+        let (experiment, plan) = (self.experiment, &self.experiment.plan);
+        let details = self.folder.details(id)?;
+        let proxy = self.proxy(arm, task, &details)?;
+        let room = proxy.room.clone();
+        task.lay_out(&plan.file.folder, &room.workspace())?;
+        self.require_sealed_files(arm, task)?;
+        let (stage, _serving) = Stage::open(proxy, task, plan.sandbox.shell.clone())?;
+
+        let mut played = Played::default();
+        let fault = self.play(arm, &stage, &mut played).err();
+        let seconds = stage.proxy.started.elapsed().as_millis() as f64 / 1000.0;
+        let (seen, mut stopped) = close(&mut lock(&stage.proxy.meter), fault)?;
+
+        // The lattice's and the fold's stores would tell a rubric which arm it has before it.
+        let kept = details.join("workspace");
+        let copy = |to: &Path| {
+            copy_tree(&room.workspace(), to)?;
+            fs::remove_dir_all(to.join(STATE_DIR)).or(Ok(()))
+        };
+        let _ = copy_tree(&room.workspace(), &kept);
+        let is_lost = stopped.as_ref().is_some_and(|stopped| stopped.cause == Cause::Provider);
+        let marks =
+            if is_lost { None } else { Some(experiment.mark(task, &played.answer, copy)?) };
+        self.require_sealed_files(arm, task)?;
+        let marks = marks.transpose().unwrap_or_else(|detail| {
+            stopped = Some(Stopped { cause: Cause::Rubric, detail });
+            None
+        });
+        let stored = |text: &str| room.portable(clip(text, MAX_STORED_BYTES));
+        let prices = arm.prices.or(plan.model.prices.filter(|_| arm.model.is_none()));
+        Ok(Record {
+            id: id.clone(),
+            score: marks.as_ref().map(|marks| marks.score),
+            checks: marks.map(|marks| marks.by_name()).unwrap_or_default(),
+            stopped: stopped
+                .map(|Stopped { cause, detail }| Stopped { cause, detail: stored(&detail) }),
+            treated: arm.treatment().map(|treatment| has_acted(&treatment, &seen)),
+            answer: stored(&played.answer),
+            missed_compactions: played.missed_compactions,
+            lost_attempts: 0,
+            cost: prices.and_then(|prices| prices.cost(seen.usage())),
+            seen,
+            seconds,
+            experiment: self.digest.clone(),
+        })
+    }
+
+    /// An edit that was undone before grading would leave no other trace.
+    fn require_sealed_files(&self, arm: &Arm, task: &Task) -> io::Result<()> {
+        let changes = self
+            .fixed
+            .seal
+            .changed_files(&self.experiment.plan.file, &seal::used_by(arm, task))
+            .join(", ");
+        if changes.is_empty() {
+            return Ok(());
+        }
+        Err(io::Error::other(format!("{changes} changed since the experiment began; undo that")))
+    }
+
+    fn proxy(&self, arm: &Arm, task: &Task, details: &Path) -> io::Result<Proxy> {
+        let plan = &self.experiment.plan;
+        let layers = [&plan.model.settings, &task.settings, &arm.settings];
+        let mut settings: Settings = layers.into_iter().flat_map(Clone::clone).collect();
+        settings
+            .insert("model".to_owned(), arm.model.as_deref().unwrap_or(&self.fixed.model).into());
+        let seconds =
+            task.budget.seconds.or(plan.budget.seconds).map_or(DEFAULT_SECONDS, NonZero::get);
+        Ok(Proxy {
+            endpoint: self.endpoint.clone(),
+            room: Arc::new(self.experiment.room()?),
+            settings,
+            limits: Limits {
+                time: Duration::from_secs(seconds.into()),
+                requests: task
+                    .budget
+                    .requests
+                    .or(plan.budget.requests)
+                    .map_or(DEFAULT_REQUESTS, NonZero::get),
+                tokens: task.budget.tokens.or(plan.budget.tokens).map_or(u64::MAX, NonZero::get),
+            },
+            spent: self.spent.clone(),
+            started: Instant::now(),
+            exchange: Mutex::new(File::create(details.join("exchange.jsonl"))?),
+            meter: Mutex::default(),
+        })
+    }
+
+    fn play(&self, arm: &Arm, stage: &Stage, played: &mut Played) -> Result<(), Fault> {
+        let mut player = Player::start(self.experiment, arm, stage, &self.reference)?;
+        played.answer = player.send(stage.task.prompt_for(arm).unwrap_or_default())?;
+        for (event, count) in stage.task.events.iter().zip(1..) {
+            let spoilt = |error| Fault::Agent(format!("its workspace cannot be written: {error}"));
+            stage.change_through(count).map_err(spoilt)?;
+            if event.compact && !player.compact()? {
+                played.missed_compactions += 1;
+            }
+            if let Some(message) = &event.message {
+                played.answer.clear();
+                played.answer = player.send(message)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Ends the metering, and settles whose fault a bad end was.
+fn close(meter: &mut Meter, fault: Option<Fault>) -> io::Result<(Seen, Option<Stopped>)> {
+    meter.is_closed = true;
+    if let Some(cause) = &meter.barred {
+        return Err(io::Error::other(format!("the model's endpoint: {cause}")));
+    }
+    let failed = match fault {
+        Some(Fault::SetUp(cause)) => {
+            return Err(io::Error::other(format!("the arm cannot start: {cause}")));
+        }
+        Some(Fault::Agent(detail)) => Some(Stopped { cause: Cause::Agent, detail }),
+        None => None,
+    };
+    // An agent that was never served, as under a setting that the model lacks, has shown nothing.
+    let unserved = meter.refusal.clone().filter(|_| meter.served == 0);
+    let unserved = unserved.map(|detail| Stopped { cause: Cause::Provider, detail });
+    Ok((meter.seen.clone(), unserved.or(meter.stopped.clone()).or(failed)))
+}
+
+fn has_acted(treatment: &Treatment, seen: &Seen) -> bool {
+    let was_called = |start: &String| seen.calls.keys().any(|name| name.starts_with(start));
+    treatment.calls.as_ref().is_none_or(was_called) && (!treatment.folds || seen.folds > 0)
+}

@@ -1,0 +1,148 @@
+//! A plan that is ready to run: its tasks generated, and its files sealed.
+
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use proofrail_graders::Error;
+use proofrail_graders::error::{list, quoted};
+use proofrail_graders::run_folder::{Fixed, Folder, Seal};
+use serde_json::Value;
+
+use crate::plan::{self, Plan};
+use crate::process::{Room, Words};
+use crate::task::Task;
+use crate::{endpoint, seal};
+
+const MAX_RUNS: usize = 1_000_000;
+const GENERATOR_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// A plan that is sound, with its tasks generated.
+pub struct Experiment {
+    pub(crate) plan: Plan,
+    pub(crate) tasks: Vec<Task>,
+    seal: Seal,
+    /// The variables that commands inherit.
+    passed: Vec<(String, String)>,
+}
+
+impl Experiment {
+    /// Reads a plan, and keeps the tasks whose names start with one of `only`, or else all.
+    pub fn load(path: &Path, only: &[String]) -> Result<Self, Error> {
+        hide_own_environment();
+        let plan = Plan::read(path)?;
+        let passed = passed_variables(&plan)?;
+        let (mut tasks, mut generated) = (plan.tasks.clone(), Vec::new());
+        let is_wanted =
+            |task: &Task| only.is_empty() || only.iter().any(|start| task.name.starts_with(start));
+        for words in &plan.generate {
+            let failed = |cause| {
+                plan.fault(format_args!("the generator {} {cause}", quoted(words.0.join(" "))))
+            };
+            let printed = generate(&plan, words, &passed).map_err(failed)?;
+            let more: Vec<Task> = serde_path_to_error::deserialize(&printed)
+                .map_err(|error| failed(format!("printed no list of tasks: {error}")))?;
+            generated.extend(more.iter().any(is_wanted).then_some((words, printed)));
+            tasks.extend(more);
+        }
+        let names: Vec<String> = tasks.iter().map(|task| task.name.clone()).collect();
+        plan::check_names("task", names.iter().map(String::as_str))
+            .map_err(|cause| plan.fault(cause))?;
+        if let Some(start) =
+            only.iter().find(|start| !names.iter().any(|name| name.starts_with(*start)))
+        {
+            return Err(plan.fault(format_args!(
+                "no task's name starts with {}; they are {}",
+                quoted(start),
+                list(&names)
+            )));
+        }
+        tasks.retain(is_wanted);
+        for task in &tasks {
+            task.check(&plan.arms)
+                .map_err(|cause| plan.fault(format_args!("task `{}`: {cause}", task.name)))?;
+        }
+        let experiment = Self { seal: seal::of(&plan, &tasks, &generated)?, plan, tasks, passed };
+        if experiment.runs() > MAX_RUNS {
+            return Err(experiment
+                .plan
+                .fault(format_args!("it has more runs than the limit of {MAX_RUNS}")));
+        }
+        Ok(experiment)
+    }
+
+    /// How many runs it has.
+    pub fn runs(&self) -> usize {
+        self.fixed(String::new()).planned()
+    }
+
+    pub(crate) fn fixed(&self, model: String) -> Fixed {
+        Fixed {
+            model,
+            seed: self.plan.seed,
+            trials: self.plan.trials.get(),
+            arms: self.plan.arms.iter().map(|arm| arm.name.clone()).collect(),
+            tasks: self.tasks.iter().map(|task| task.name.clone()).collect(),
+            seal: self.seal.clone(),
+        }
+    }
+
+    /// A run folder inside a fixture would hand each run the results of those before it.
+    pub(crate) fn refuse_to_hold(&self, folder: &Folder) -> Result<(), Error> {
+        let out = std::path::absolute(&folder.0).map_err(|error| folder.fault(error))?;
+        let out = out.ancestors().find_map(|start| start.canonicalize().ok()).unwrap_or_default();
+        let mut fixtures = self.tasks.iter().filter_map(|task| {
+            self.plan.file.folder.join(task.fixture.as_ref()?).canonicalize().ok()
+        });
+        if fixtures.any(|fixture| out.starts_with(fixture)) {
+            Err(folder.fault("it is inside a fixture"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn room(&self) -> io::Result<Room> {
+        Room::new(&self.plan.file.folder, &self.passed)
+    }
+}
+
+fn generate(plan: &Plan, words: &Words, passed: &[(String, String)]) -> Result<Value, String> {
+    let run = || {
+        let (room, started) = (Room::new(&plan.file.folder, passed)?, Instant::now());
+        room.run(&room.filled([words]), &plan.seed_variable(), "", || {
+            started.elapsed() > GENERATOR_TIMEOUT
+        })
+    };
+    let ended = run().map_err(|error| format!("cannot be run: {error}"))?;
+    let read =
+        || serde_json::from_str(&ended.output).map_err(|error| format!("printed no JSON: {error}"));
+    ended.failure.clone().map_or_else(read, Err)
+}
+
+fn passed_variables(plan: &Plan) -> Result<Vec<(String, String)>, Error> {
+    let names = plan.pass_env.iter().map(String::as_str).chain(["PATH"]);
+    let passed: Vec<_> =
+        names.filter_map(|name| Some((name.to_owned(), variable(name)?))).collect();
+    let key = variable(&plan.model.key_env).filter(|key| endpoint::is_secret(key));
+    let given = passed
+        .iter()
+        .map(|(name, value)| (name, value))
+        .chain(plan.arms.iter().flat_map(|arm| &arm.env));
+    match given.into_iter().find(|(_, value)| key.as_ref().is_some_and(|key| value.contains(key))) {
+        Some((name, _)) => {
+            Err(plan
+                .fault(format_args!("the variable {name} holds the key, which no command may get")))
+        }
+        None => Ok(passed),
+    }
+}
+
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Otherwise any command of this user's could read the key in `/proc`.
+fn hide_own_environment() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+}

@@ -1,0 +1,159 @@
+//! An arm at work on a task: an adapter, of which the reference agent is one, or a command.
+
+use std::path::Path;
+
+use proofrail_core::lattice::{self, params};
+use proofrail_core::{Workspace, fold};
+use proofrail_scenarios::host::{Peer, lock};
+use serde_json::{Value, json};
+
+use crate::arm::Arm;
+use crate::experiment::Experiment;
+use crate::stage::Stage;
+use crate::task::OpenedLattice;
+
+const RUN: &str = "main";
+/// Clients refuse to start without a key.
+const STAND_IN_KEY: &str = "none-needed";
+
+pub(crate) enum Fault {
+    /// The agent's own, so the run is scored.
+    Agent(String),
+    /// Every run of this arm would meet it, so none is recorded.
+    SetUp(String),
+}
+
+pub(crate) struct Player<'a> {
+    stage: &'a Stage,
+    way: Way,
+}
+
+enum Way {
+    Adapter { peer: Box<Peer>, can_compact: bool },
+    Command { words: Vec<String>, env: Vec<(String, String)> },
+}
+
+impl<'a> Player<'a> {
+    pub(crate) fn start(
+        experiment: &Experiment,
+        arm: &Arm,
+        stage: &'a Stage,
+        reference: &[String],
+    ) -> Result<Self, Fault> {
+        let (room, task, plan) = (&stage.proxy.room, &stage.task, &experiment.plan);
+        let url = |path| format!("{}/{path}", stage.url);
+        let model = stage.proxy.settings.get("model").and_then(Value::as_str).unwrap_or_default();
+        let given = [
+            ("OPENAI_BASE_URL", url("v1")),
+            ("OPENAI_API_BASE", url("v1")),
+            ("OPENAI_API_KEY", STAND_IN_KEY.to_owned()),
+            ("OPENAI_MODEL", model.to_owned()),
+            ("PROOFRAIL_PERSON_URL", url("person")),
+            ("NO_PROXY", "127.0.0.1".to_owned()),
+        ];
+        let own = arm.env.iter().map(|(name, value)| (name.clone(), room.fill(value)));
+        let env: Vec<_> = own.chain(given.map(|(name, value)| (name.to_owned(), value))).collect();
+        let wrapped = |words| room.filled(plan.sandbox.arm.iter().chain([words]));
+        if let Some(command) = &arm.command {
+            return Ok(Self { stage, way: Way::Command { words: wrapped(command), env } });
+        }
+        if let (Some(opened), Some(_), None) = (&task.opened_lattice, &arm.lattice, &arm.adapter) {
+            let failed = |error| Fault::SetUp(format!("its lattice cannot be opened: {error}"));
+            open_lattice(opened, &task.name, &room.workspace()).map_err(failed)?;
+        }
+        let words = arm.adapter.as_ref().map_or(reference.to_vec(), wrapped);
+        let mut peer =
+            Box::new(Peer::start(&mut room.command(&words, &env)).map_err(Fault::SetUp)?);
+        let window = arm.window.or(task.window).unwrap_or(plan.model.window);
+        let mut fold: fold::Config = arm.fold.unwrap_or_default();
+        fold.window = window;
+        let mut config = json!({ "fold": fold });
+        arm.lattice.iter().for_each(|lattice| config["lattice"] = json!(lattice));
+        task.tools.iter().for_each(|tools| config["offer"] = json!(tools));
+        let params = json!({
+            "protocol": 1, "dir": room.workspace(), "modelUrl": url("v1"), "toolUrl": url("tools"),
+            "personUrl": url("person"), "tools": stage.tools(), "contextTokens": window, "config": config,
+        });
+        let identity =
+            peer.call("initialize", params, || stage.proxy.is_over()).map_err(Fault::SetUp)?;
+        let can_compact =
+            identity["features"].as_array().is_some_and(|all| all.contains(&json!("compact")));
+        Ok(Self { stage, way: Way::Adapter { peer, can_compact } })
+    }
+
+    /// Gives the agent a message, and waits for its answer.
+    pub(crate) fn send(&mut self, text: &str) -> Result<String, Fault> {
+        let proxy = &self.stage.proxy;
+        match &mut self.way {
+            Way::Adapter { peer, .. } => {
+                let mut call = ("agent.send", json!({ "run": RUN, "text": text }));
+                loop {
+                    let outcome =
+                        peer.call(call.0, call.1, || proxy.is_over()).map_err(Fault::Agent)?;
+                    let Some(pending) =
+                        outcome["pending"].as_array().filter(|_| outcome["status"] == "paused")
+                    else {
+                        let nonsense =
+                            || Fault::Agent(format!("its result is no outcome: {outcome}"));
+                        return outcome["text"].as_str().map(str::to_owned).ok_or_else(nonsense);
+                    };
+                    let decisions: Value = pending
+                        .iter()
+                        .map(|call| json!({ "callId": call["callId"], "approved": true }))
+                        .collect();
+                    call = (
+                        "agent.resume",
+                        json!({ "run": RUN, "token": outcome["token"], "decisions": decisions }),
+                    );
+                }
+            }
+            Way::Command { words, env } => {
+                // A new process may start a new conversation, which is no fold.
+                lock(&proxy.meter).history = Default::default();
+                let words: Vec<_> =
+                    words.iter().map(|word| word.replace("{prompt}", text)).collect();
+                let ended = proxy.room.run(&words, env, text, || proxy.is_over());
+                let ended = ended.map_err(|error| Fault::SetUp(error.to_string()))?;
+                match ended.failure {
+                    None => Ok(ended.output.trim().to_owned()),
+                    Some(failure)
+                        if ended.is_unstartable && lock(&proxy.meter).seen.requests == 0 =>
+                    {
+                        Err(Fault::SetUp(failure))
+                    }
+                    Some(failure) => Err(Fault::Agent(failure)),
+                }
+            }
+        }
+    }
+
+    /// Whether it compacted.
+    pub(crate) fn compact(&mut self) -> Result<bool, Fault> {
+        let Way::Adapter { peer, can_compact: true } = &mut self.way else { return Ok(false) };
+        let result =
+            peer.call("agent.compact", json!({ "run": RUN }), || self.stage.proxy.is_over());
+        Ok(result.map_err(Fault::Agent)?["compacted"] == true)
+    }
+}
+
+fn open_lattice(opened: &OpenedLattice, title: &str, dir: &Path) -> Result<(), lattice::Error> {
+    let mut workspace = Workspace::new(dir);
+    let plan = workspace.lattice();
+    let OpenedLattice { objective, paths } = opened.clone();
+    let open = params::Open {
+        title: title.to_owned(),
+        objective: objective.clone(),
+        paths,
+        steps: 1,
+        intake: None,
+    };
+    let receipt = plan.open(RUN, &open)?.receipt;
+    plan.add(
+        RUN,
+        &params::Add { receipt, parent: None, title: title.to_owned(), acceptance: objective },
+    )?;
+    let receipt = plan.refresh(RUN)?.receipt;
+    plan.checkout(RUN, &params::Checkout { receipt, node: "n1".to_owned(), takeover: None })?;
+    // The model has seen none of these readings.
+    plan.compacted(RUN)
+}

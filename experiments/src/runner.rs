@@ -1,0 +1,222 @@
+//! Works through the runs that a folder still lacks, several at a time.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::{io, thread};
+
+use proofrail_graders::Error;
+use proofrail_graders::report::Cause;
+use proofrail_graders::run_folder::{Folder, is_run_folder};
+use proofrail_graders::run_folder::{Record, RunId};
+use proofrail_scenarios::host::{self, lock};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::attempt::Context;
+use crate::endpoint::Endpoint;
+use crate::experiment::{Experiment, variable};
+use crate::schedule::{self, Shard};
+
+/// Sockets, pipes and files, with room for an arm that makes several requests at once.
+const OPEN_FILES_PER_JOB: u64 = 32;
+
+/// What may differ from one machine or resume to the next, and the model.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The run folder.
+    pub out: PathBuf,
+    /// Stands over the plan's.
+    pub model_url: Option<String>,
+    /// Stands over the plan's.
+    pub model: Option<String>,
+    /// The share to run.
+    pub shard: Shard,
+    /// How many runs are under way at once.
+    pub jobs: usize,
+    /// Whether to make again the runs that were lost to the provider.
+    pub retry_lost: bool,
+    /// The command that serves the reference agent as an adapter.
+    pub reference: Vec<String>,
+}
+
+/// A run that has just been stored.
+#[derive(Debug)]
+pub struct Finished {
+    /// Which.
+    pub id: RunId,
+    /// Absent if it is invalid.
+    pub score: Option<f64>,
+    /// Why it ended early or is flagged, with any detail.
+    pub remarks: Vec<String>,
+}
+
+/// The runs that a folder has.
+#[derive(Debug)]
+pub struct Tally {
+    /// All of them.
+    pub stored: usize,
+    /// Those that do not count.
+    pub invalid: usize,
+    /// Those of the invalid that were lost to the provider.
+    pub lost: usize,
+}
+
+/// An experiment, bound to its endpoint and its run folder.
+pub struct Runner<'a> {
+    context: Context<'a>,
+    options: Options,
+    pending: Vec<RunId>,
+    share: usize,
+}
+
+impl<'a> Runner<'a> {
+    /// Stores the manifest once the rubrics have qualified, or takes up the folder that has it.
+    pub fn new(experiment: &'a Experiment, options: Options) -> Result<Self, Error> {
+        let plan = &experiment.plan;
+        let url =
+            options.model_url.clone().or(plan.model.url.clone()).or(variable("OPENAI_BASE_URL"));
+        let url = url.ok_or_else(|| {
+            plan.fault("it names no endpoint; give --model-url, or set `url` under [model]")
+        })?;
+        let model = options.model.clone().or(plan.model.name.clone());
+        let model = model.ok_or_else(|| {
+            plan.fault("it names no model; give --model, or set `name` under [model]")
+        })?;
+        let endpoint = Endpoint::new(&url, &plan.model, variable(&plan.model.key_env));
+        let endpoint = Arc::new(endpoint.map_err(Error::Question)?);
+
+        let (fixed, folder) = (experiment.fixed(model), Folder(options.out.clone()));
+        experiment.refuse_to_hold(&folder)?;
+        if !is_run_folder(&folder.0) {
+            experiment.qualify_rubrics()?;
+        }
+        let stored = folder.start(&fixed, &plan.file.path)?.fixed;
+        let records = folder.records(&stored)?;
+        if stored != fixed {
+            let mut changes = stored.seal.changes(&plan.file);
+            changes.extend(
+                (stored.model != fixed.model)
+                    .then(|| format!("the model (it was `{}`)", stored.model)),
+            );
+            let changes =
+                if changes.is_empty() { "the tasks".to_owned() } else { changes.join(", ") };
+            return Err(folder.fault(format_args!(
+                "it holds another experiment: {changes} changed since it began; undo that, or give another --out"
+            )));
+        }
+        let spent = records
+            .iter()
+            .map(|(.., record)| record.seen.tokens.total())
+            .fold(0, u64::saturating_add);
+        let stored: HashMap<_, _> =
+            records.iter().map(|(.., record)| (&record.id, record)).collect();
+        let mut pending = schedule::order(&fixed, options.shard);
+        let share = pending.len();
+        pending.retain(|id| match stored.get(id) {
+            // One that was packed into a shared file cannot be replaced.
+            Some(record) => options.redoes(record) && folder.record(id).is_some(),
+            None => true,
+        });
+        let (digest, spent) = (fixed.digest(), Arc::new(AtomicU64::new(spent)));
+        let reference = options.reference.clone();
+        let context = Context { experiment, folder, fixed, digest, endpoint, spent, reference };
+        Ok(Self { context, options, pending, share })
+    }
+
+    /// The runs of this shard.
+    pub fn share(&self) -> usize {
+        self.share
+    }
+
+    /// Those of them that were still to be made at the start.
+    pub fn pending(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// The tokens of the folder's runs, and of those under way.
+    pub fn tokens_spent(&self) -> u64 {
+        self.context.spent.load(Relaxed)
+    }
+
+    /// Makes the pending runs. After an error no more start, and those under way are finished.
+    pub fn run(&self, report: impl Fn(Finished) + Sync) -> Result<(), Error> {
+        let jobs = self.options.jobs.max(1).min(self.pending.len());
+        allow_open_files(jobs)?;
+        let (queue, halt) = (Mutex::new(self.pending.iter()), Mutex::new(None));
+        let next = || lock(&queue).next().filter(|_| lock(&halt).is_none());
+        thread::scope(|scope| {
+            for _ in 0..jobs {
+                scope.spawn(|| {
+                    while let Some(id) = next() {
+                        match self.make(id) {
+                            Ok(record) => {
+                                record.iter().for_each(|record| report(self.summary(record)))
+                            }
+                            Err(error) => drop(lock(&halt).get_or_insert(format!("{id}: {error}"))),
+                        }
+                    }
+                });
+            }
+        });
+        host::kill_strays();
+        lock(&halt).take().map_or(Ok(()), |cause| {
+            Err(Error::Question(format!(
+                "{cause}\nThat run is not recorded; the same command goes on from it."
+            )))
+        })
+    }
+
+    /// Counts the folder's runs.
+    pub fn tally(&self) -> Result<Tally, Error> {
+        let records = self.context.folder.records(&self.context.fixed)?;
+        let causes = records
+            .iter()
+            .filter_map(|(.., record)| record.invalidity(&self.context.fixed.seal.question));
+        let lost = causes.clone().filter(|cause| *cause == Cause::Provider).count();
+        Ok(Tally { stored: records.len(), invalid: causes.count(), lost })
+    }
+
+    /// `None` if another process has made the run, or is making it.
+    fn make(&self, id: &RunId) -> io::Result<Option<Record>> {
+        let Some(_claim) = self.context.folder.claim(id)? else { return Ok(None) };
+        let earlier = self.context.folder.record(id);
+        let arm = self.context.experiment.plan.arms.iter().find(|arm| arm.name == id.arm);
+        let task = self.context.experiment.tasks.iter().find(|task| task.name == id.task);
+        let is_due = earlier.as_ref().is_none_or(|earlier| self.options.redoes(earlier));
+        let Some((arm, task)) = arm.zip(task).filter(|_| is_due) else { return Ok(None) };
+        let lost_attempts = earlier.map_or(0, |earlier| earlier.lost_attempts + 1);
+        let record = Record { lost_attempts, ..self.context.attempt(id, arm, task)? };
+        self.context.folder.store(&record)?;
+        Ok(Some(record))
+    }
+
+    fn summary(&self, record: &Record) -> Finished {
+        let stopped = record.stopped.iter().map(ToString::to_string);
+        let untreated = (record.treated == Some(false)).then(|| Cause::Untreated.to_string());
+        Finished {
+            id: record.id.clone(),
+            score: record
+                .score
+                .filter(|_| record.invalidity(&self.context.fixed.seal.question).is_none()),
+            remarks: stopped.chain(untreated).collect(),
+        }
+    }
+}
+
+/// A stage that ran out of them would fail its agent, and that would be scored.
+fn allow_open_files(jobs: usize) -> Result<(), Error> {
+    let (limit, needed) = (getrlimit(Resource::Nofile), OPEN_FILES_PER_JOB * (jobs as u64 + 1));
+    let current = limit.current.map(|current| current.max(needed));
+    setrlimit(Resource::Nofile, Rlimit { current, ..limit }).map_err(|_| {
+        Error::Question(format!(
+            "{jobs} runs at once need {needed} open files; lower --jobs, or raise `ulimit -Hn`"
+        ))
+    })
+}
+
+impl Options {
+    fn redoes(&self, record: &Record) -> bool {
+        self.retry_lost && record.cause() == Some(Cause::Provider)
+    }
+}

@@ -1,0 +1,11 @@
+//! What every page and table shares. Text from users, models and subjects stays text in all of it.
+//!
+//! Public only for Proofrail's own crates; no release promises it.
+
+pub mod html;
+pub mod markdown;
+pub mod plot;
+mod table;
+pub mod text;
+
+pub use table::{Column, Table};

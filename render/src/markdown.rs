@@ -1,0 +1,35 @@
+//! GitHub's Markdown, in which no text can become a link, a mention or markup.
+
+use crate::text::printable;
+
+/// A list with a line for each item.
+pub fn bullets(items: &[String]) -> String {
+    items.iter().map(|item| format!("- {}\n", inert(item))).collect()
+}
+
+/// Backslashes stop markup. GitHub finds mentions, issues, emoji and bare addresses after it has
+/// read those, so they are broken by a word joiner, which does not show.
+pub fn inert(text: &str) -> String {
+    let text = printable(text.trim());
+    let mut safe = String::new();
+    for (place, character) in text.char_indices() {
+        let (before, after) = (&text[..place], &text[place + character.len_utf8()..]);
+        let opens_block = matches!(character, '-' | '+' | '.' | ')')
+            && before.bytes().all(|byte| byte.is_ascii_digit())
+            && after.starts_with([' ', '-']);
+        if opens_block || "\\`*_[]<>|~&$#!".contains(character) {
+            safe.push('\\');
+        }
+        safe.push(character);
+        let may_link = match character {
+            '@' => !before.ends_with("pass") || !after.bytes().all(|byte| byte.is_ascii_digit()),
+            '#' | ':' => true,
+            '.' => before.ends_with(['w', 'W']),
+            _ => false,
+        };
+        if may_link && !after.is_empty() && !after.starts_with(' ') {
+            safe.push_str("&#8288;");
+        }
+    }
+    safe
+}

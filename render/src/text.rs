@@ -1,0 +1,54 @@
+//! Text that is safe to show in a terminal, and numbers in words.
+
+/// One line in which no character can move the cursor, reorder text or break XML.
+pub fn printable(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for character in text.chars() {
+        let is_invisible = matches!(
+            character,
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}'
+        );
+        if character.is_control() || is_invisible {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    line
+}
+
+/// The same JSON, with escapes for the C1 controls and direction marks that a terminal acts on.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character > '~' && printable(&character.to_string()).starts_with('\\') {
+            inert += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            inert.push(character);
+        }
+    }
+    inert
+}
+
+/// A number with commas between its thousands.
+pub fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
+
+/// A number of things whose plural ends in `s`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_direction_characters_are_spelt_out() {
+        assert_eq!(printable("é\u{1b}[2J\n\u{202e}\u{9b}"), r"é\u{1b}[2J\n\u{202e}\u{9b}");
+    }
+}
