@@ -23,6 +23,32 @@ pub(crate) trait Server {
     fn encode_models(&self, names: &[&str]) -> Value;
 }
 
+/// The caller's side of a wire.
+pub(crate) trait Client {
+    /// The path of a request to generate, from a base that ends in the API's version.
+    fn path(&self, model: &str, stream: bool) -> String;
+    fn encode_request(&self, request: &Request) -> Value;
+    /// The JSON pointers of the model, token limit, seed and temperature, where a body has them.
+    fn setting_places(&self) -> [Option<&'static str>; 4];
+    /// The plain reply that a stream's events add up to, or `None` if the stream has no end.
+    fn assemble(&self, events: &[Value]) -> Option<Value>;
+    /// `None` if `body` is no reply of this wire's.
+    fn decode_reply(&self, body: &Value) -> Option<Reply>;
+}
+
+/// What a proxy overrides in a request. `None` leaves the request's own value.
+#[derive(Debug, Clone, PartialEq, Default)]
+pub struct Settings {
+    /// The model's name. Gemini's goes in the URL instead.
+    pub model: Option<String>,
+    /// The limit on the reply's tokens.
+    pub max_tokens: Option<u64>,
+    /// The sampling seed, which Responses and Anthropic do not have.
+    pub seed: Option<i64>,
+    /// The sampling temperature.
+    pub temperature: Option<f64>,
+}
+
 /// The time of creation that every reply states, so that replies are reproducible.
 pub(crate) const CREATED: u64 = 1_700_000_000;
 

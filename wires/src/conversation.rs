@@ -1,7 +1,7 @@
 //! The conversation as every wire can say it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A provider's format for requests and replies.
 #[derive(
@@ -91,6 +91,12 @@ pub struct Message {
     /// Responses' label on the text, such as `commentary`, which is sent back with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<String>,
+    /// The id of the Responses item that held the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_id: Option<String>,
+    /// The members of a model's chat message that have no field here, to be sent back unchanged.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
     /// How many parts were of another kind, such as images. Their content is not kept.
     #[serde(skip_serializing_if = "is_default")]
     pub other_parts: usize,
@@ -133,6 +139,12 @@ pub struct Call {
     /// Gemini's thought signature, on its own wire or on chat completions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// The id of the Responses item, which is not the call's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item_id: Option<String>,
+    /// The members of a chat call that have no field here, to be sent back unchanged.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
 }
 
 /// A tool on offer.
@@ -173,7 +185,7 @@ pub enum Finish {
     Stop,
     /// It waits for the results of its calls.
     ToolCalls,
-    /// It was cut off by the token limit or the end of its window.
+    /// It was cut off by the token limit.
     Length,
     /// It was cut off by a content filter.
     Filtered,

@@ -2,6 +2,45 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Providers share no code for a prompt that is too long, so their words have to tell.
+const OVERFLOW_SIGNS: [&str; 13] = [
+    "context_length_exceeded",              // OpenAI
+    "exceeds the context window",           // OpenAI's Responses
+    "maximum context length",               // OpenAI, vLLM, DeepSeek, OpenRouter, Mistral
+    "prompt is too long",                   // Anthropic
+    "exceed context limit",                 // Anthropic, with `max_tokens` added
+    "model_context_window_exceeded",        // Anthropic, as a reason to stop
+    "exceeds the maximum number of tokens", // Gemini
+    "exceed_context_size",                  // llama.cpp
+    "greater than the context length",      // LM Studio
+    "input is too long",                    // Bedrock
+    "maximum prompt length",                // xAI
+    "reduce the length of the messages",    // Groq
+    "exceeded model token limit",           // Kimi
+];
+
+/// Anthropic's, Gemini's and OpenAI's words for reasoning that they no longer take back.
+const STALE_REASONING_SIGNS: [&str; 8] = [
+    "invalid `signature` in `thinking` block",
+    "invalid `data` in `redacted_thinking` block",
+    "invalid thought signature",
+    "corrupted thought signature",
+    "thought signature is not valid",
+    "encrypted content for item",
+    "provided without its required",
+    "items are not persisted",
+];
+
+fn mentions(text: &str, signs: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    signs.iter().any(|sign| text.contains(sign))
+}
+
+/// Whether a provider's words say that the prompt is too long.
+pub fn is_overflow(text: &str) -> bool {
+    mentions(text, &OVERFLOW_SIGNS)
+}
+
 /// What kind of error a provider gave.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +97,13 @@ impl ProviderError {
         Self { status: Some(status), ..self }
     }
 
+    /// Whether the provider refuses reasoning that was sent back, as Anthropic does once the messages
+    /// before it have changed. The request can be sent again without it.
+    pub fn is_stale_reasoning(&self) -> bool {
+        matches!(self.kind, ErrorKind::InvalidRequest | ErrorKind::NotFound)
+            && mentions(&self.message, &STALE_REASONING_SIGNS)
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidRequest, message)
     }
@@ -65,7 +111,7 @@ impl ProviderError {
 
 impl ErrorKind {
     /// The status that most providers give.
-    pub(crate) fn status(self) -> u16 {
+    pub fn status(self) -> u16 {
         match self {
             Self::InvalidRequest | Self::ContextOverflow => 400,
             Self::Authentication => 401,

@@ -63,3 +63,18 @@ pub(crate) fn set(object: &mut Value, name: &str, value: Option<impl Into<Value>
         object.insert(name.to_owned(), value.into());
     }
 }
+
+/// Adds a streamed piece to the text in a member of an object.
+pub(crate) fn append(object: &mut Value, name: &str, piece: &str) {
+    match object.get_mut(name) {
+        Some(Value::String(text)) => text.push_str(piece),
+        _ => set(object, name, Some(piece)),
+    }
+}
+
+/// Copies each member of `from` that is not null.
+pub(crate) fn overlay(object: &mut Value, from: &Value) {
+    for (name, value) in from.as_object().into_iter().flatten() {
+        set(object, name, present(value).cloned());
+    }
+}

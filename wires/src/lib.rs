@@ -1,7 +1,9 @@
 //! One typed conversation, and a codec for each model provider's wire format. No I/O.
 //!
 //! A server finds the [`Route`] of a request, then calls [`Wire::decode_request`],
-//! [`Wire::validate`] and [`Wire::encode_reply`] or [`Wire::encode_error`].
+//! [`Wire::validate`] and [`Wire::encode_reply`] or [`Wire::encode_error`]. A client resolves an
+//! [`Endpoint`], posts [`Endpoint::encode_request`] to [`Endpoint::url`] with [`Endpoint::headers`],
+//! and gives the answer to [`Wire::decode_reply`].
 //!
 //! ```
 //! use proofrail_wires::{Message, Reply, Route, Wire};
@@ -18,20 +20,29 @@
 
 mod anthropic;
 mod chat;
+mod client;
 mod codec;
 mod conversation;
+mod endpoint;
 mod error;
 mod gemini;
+mod history;
 mod json;
 mod openai;
 mod pairing;
+mod provider;
 mod responses;
 mod route;
 mod sse;
+mod url;
 mod wire;
 
+pub use codec::Settings;
 pub use conversation::{Call, Finish, Message, Reasoning, Reply, Request, Role, Tool, Usage, Wire};
-pub use error::{ErrorKind, ProviderError};
+pub use endpoint::{Endpoint, EndpointError, EndpointOptions};
+pub use error::{ErrorKind, ProviderError, is_overflow};
+pub use provider::key_variables;
 pub use route::Route;
 pub use sse::Encoded;
+pub use url::is_loopback;
 pub use wire::UnknownWire;

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::codec::CREATED;
-use crate::conversation::{Role, Tool};
+use crate::conversation::{Role, Tool, Usage};
 use crate::error::{ErrorKind, ProviderError};
-use crate::json::{present, text};
+use crate::json::{present, set, text};
 
 pub(crate) fn encode_error(error: &ProviderError) -> (u16, Value) {
     let (kind, code) = match error.kind {
@@ -56,4 +56,21 @@ pub(crate) fn decode_schema(kind: &Value, schema: &Value) -> Option<Value> {
 /// The deployment in one of Azure's paths, which stands for the model.
 pub(crate) fn deployment(path: &str) -> Option<String> {
     Some(path.split_once("/deployments/")?.1.split_once('/')?.0.to_owned())
+}
+
+/// A function tool's definition, without the wrapping that differs between the two wires.
+pub(crate) fn encode_function(tool: &Tool) -> Value {
+    let mut function = json!({ "name": tool.name, "description": tool.description });
+    set(&mut function, "parameters", present(&tool.parameters).cloned());
+    function
+}
+
+/// `input` and `output` are the members' names, which differ between the two wires.
+pub(crate) fn decode_usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
+    Some(Usage {
+        input: usage[input].as_u64()?,
+        output: usage[output].as_u64()?,
+        cached: usage[format!("{input}_details")]["cached_tokens"].as_u64(),
+        reasoning: usage[format!("{output}_details")]["reasoning_tokens"].as_u64(),
+    })
 }

@@ -45,3 +45,13 @@ pub(crate) fn named(event: &Value) -> String {
 pub(crate) fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2)).into()
 }
+
+/// The data of each event of a stream. The last need not be terminated.
+pub(crate) fn payloads(body: &str) -> Vec<String> {
+    let lines: Vec<_> = body.lines().collect();
+    let payload = |event: &[&str]| {
+        let data: Vec<_> = event.iter().filter_map(|line| line.strip_prefix("data:")).collect();
+        data.join("\n").trim().to_owned()
+    };
+    lines.split(|line| line.is_empty()).map(payload).filter(|data| !data.is_empty()).collect()
+}

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use crate::codec::Server;
+use crate::codec::{Client, Server};
 use crate::conversation::{Finish, Message, Reply, Request, Role, Usage, Wire};
 use crate::error::{ErrorKind, ProviderError};
 use crate::sse::Encoded;
@@ -22,17 +22,21 @@ impl Wire {
     /// Every wire.
     pub const ALL: [Self; 4] = [Self::Chat, Self::Responses, Self::Anthropic, Self::Gemini];
 
-    fn row(self) -> (&'static str, &'static dyn Server) {
+    fn row(self) -> (&'static str, &'static dyn Server, &'static dyn Client) {
         match self {
-            Self::Chat => ("chat", &chat::Chat),
-            Self::Responses => ("responses", &responses::Responses),
-            Self::Anthropic => ("anthropic", &anthropic::Anthropic),
-            Self::Gemini => ("gemini", &gemini::Gemini),
+            Self::Chat => ("chat", &chat::Chat, &chat::Chat),
+            Self::Responses => ("responses", &responses::Responses, &responses::Responses),
+            Self::Anthropic => ("anthropic", &anthropic::Anthropic, &anthropic::Anthropic),
+            Self::Gemini => ("gemini", &gemini::Gemini, &gemini::Gemini),
         }
     }
 
     fn server(self) -> &'static dyn Server {
         self.row().1
+    }
+
+    pub(crate) fn client(self) -> &'static dyn Client {
+        self.row().2
     }
 
     /// The name that users type.

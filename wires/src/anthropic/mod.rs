@@ -1,6 +1,7 @@
 //! Anthropic's messages.
 
 mod block;
+mod client;
 mod rules;
 mod server;
 

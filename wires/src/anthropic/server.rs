@@ -178,5 +178,7 @@ fn encode_usage(usage: &Usage) -> Value {
     let uncached = usage.input.saturating_sub(usage.cached.unwrap_or(0));
     let mut value = json!({ "input_tokens": uncached, "output_tokens": usage.output });
     set(&mut value, "cache_read_input_tokens", usage.cached);
+    let reasoning = usage.reasoning.map(|tokens| json!({ "thinking_tokens": tokens }));
+    set(&mut value, "output_tokens_details", reasoning);
     value
 }

@@ -5,9 +5,11 @@ use serde_json::{Map, Value, json};
 use crate::conversation::{Call, Message, Role, Wire};
 use crate::json::{arguments, content, items, present, set, some_text, text};
 
-/// Where servers put reasoning: DeepSeek and llama.cpp, vLLM and Ollama, OpenRouter, and Gemini.
-pub(super) const REASONING_MEMBERS: [&str; 4] =
-    ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
+/// Where servers put reasoning: DeepSeek and llama.cpp, vLLM and Ollama, and OpenRouter.
+const REASONING_MEMBERS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
+/// The members that are read here, or that only a reply may have.
+const MESSAGE_MEMBERS: [&str; 5] = ["role", "content", "tool_calls", "refusal", "annotations"];
+const CALL_MEMBERS: [&str; 5] = ["id", "index", "type", "function", "custom"];
 
 pub(super) fn decode_message(role: Role, value: &Value) -> Message {
     let (words, other_parts) = content(&value["content"]);
@@ -20,6 +22,13 @@ pub(super) fn decode_message(role: Role, value: &Value) -> Message {
         let readable = some_text(&value["reasoning_content"]).unwrap_or(text(&value["reasoning"]));
         message.push_reasoning(readable, None, (Wire::Chat, reasoning.into()));
     }
+    if role == Role::Assistant {
+        message.extra = members_but(value, &[&MESSAGE_MEMBERS[..], &REASONING_MEMBERS].concat());
+        // Mistral's reasoning is a part of the content.
+        if other_parts > 0 {
+            message.extra.insert("content".to_owned(), value["content"].clone());
+        }
+    }
     Message {
         text: if words.is_empty() { text(&value["refusal"]) } else { words },
         calls: items(&value["tool_calls"]).iter().map(decode_call).collect(),
@@ -27,6 +36,13 @@ pub(super) fn decode_message(role: Role, value: &Value) -> Message {
         other_parts,
         ..message
     }
+}
+
+fn members_but(value: &Value, known: &[&str]) -> Map<String, Value> {
+    let members = value.as_object().into_iter().flatten();
+    let others =
+        members.filter(|(name, value)| !value.is_null() && !known.contains(&name.as_str()));
+    others.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 fn decode_call(value: &Value) -> Call {
@@ -37,6 +53,7 @@ fn decode_call(value: &Value) -> Call {
     Call {
         omits_id: value["id"].is_null(),
         signature: some_text(&value["extra_content"]["google"]["thought_signature"]),
+        extra: members_but(value, &CALL_MEMBERS),
         ..Call::new(text(&value["id"]), text(name), arguments(input))
     }
 }
@@ -57,6 +74,7 @@ pub(super) fn encode_without_calls(message: &Message) -> Value {
     } else if message.reasoning.iter().any(|block| block.original.is_none()) {
         value["reasoning_content"] = message.reasoning_text().into();
     }
+    message.extra.iter().for_each(|(name, member)| value[name] = member.clone());
     value
 }
 
@@ -66,5 +84,6 @@ pub(super) fn encode_call(call: &Call, arguments: &str) -> Value {
     set(&mut value, "id", call.shown_id());
     let extra = |signature| json!({ "google": { "thought_signature": signature } });
     set(&mut value, "extra_content", call.signature.as_ref().map(extra));
+    call.extra.iter().for_each(|(name, member)| value[name] = member.clone());
     value
 }

@@ -1,5 +1,6 @@
 //! OpenAI's chat completions.
 
+mod client;
 mod message;
 mod server;
 

@@ -14,7 +14,8 @@ pub(super) fn refusal(request: &Request) -> Option<String> {
 }
 
 /// Signatures are optional before Gemini 3.
-pub(super) fn requires_signatures(model: &str) -> bool {
+pub(crate) fn requires_signatures(model: &str) -> bool {
+    let model = model.trim_start_matches("models/");
     let version = model.strip_prefix("gemini-").and_then(|rest| rest.split(['.', '-']).next());
     version.and_then(|major| major.parse::<u32>().ok()).is_some_and(|major| major >= 3)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Call, Message, Wire};
+use crate::conversation::{Call, Message, Tool, Wire};
 use crate::json::{arguments, content, present, set, some_text, text};
 
 /// Adds an item of the model's to its turn. Items of other kinds are only counted.
@@ -16,6 +16,7 @@ pub(super) fn decode_into(turn: &mut Message, item: &Value) {
             turn.text.push_str(&words);
             turn.other_parts += other_parts;
             turn.phase = some_text(&item["phase"]);
+            turn.item_id = turn.item_id.take().or(some_text(&item["id"]));
         }
         "reasoning" => {
             let (full, summary) = (content(&item["content"]).0, content(&item["summary"]).0);
@@ -27,12 +28,27 @@ pub(super) fn decode_into(turn: &mut Message, item: &Value) {
             let input = arguments(present(&item["arguments"]).unwrap_or(&item["input"]));
             turn.calls.push(Call {
                 omits_id: item["call_id"].is_null(),
+                item_id: some_text(&item["id"]),
                 namespace: some_text(&item["namespace"]),
                 ..Call::new(text(&item["call_id"]), text(&item["name"]), input)
             });
         }
         _ => turn.other_parts += 1,
     }
+}
+
+pub(super) fn encode_text(message: &Message) -> Value {
+    let part = json!({ "type": "output_text", "text": message.text, "annotations": [] });
+    let mut item = json!({ "type": "message", "role": "assistant", "content": [part] });
+    set(&mut item, "phase", message.phase.as_deref());
+    item
+}
+
+/// Whether `call` is to a tool that takes free-form text.
+pub(super) fn is_custom(call: &Call, tools: &[Tool]) -> bool {
+    tools
+        .iter()
+        .any(|tool| tool.is_custom && tool.name == call.name && tool.namespace == call.namespace)
 }
 
 pub(super) fn encode_call(call: &Call, is_custom: bool) -> Value {

@@ -1,5 +1,6 @@
 //! OpenAI's Responses.
 
+mod client;
 mod item;
 mod server;
 mod stream;

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::{Responses, item, stream};
 use crate::codec::{CREATED, Server, made_up_signature};
 use crate::conversation::{
-    Call, Finish, Message, Part, Reasoning, Reply, Request, Role, Tool, Usage, Wire, open_turn,
+    Finish, Message, Part, Reasoning, Reply, Request, Role, Tool, Usage, Wire, open_turn,
 };
 use crate::error::ProviderError;
-use crate::json::{content, items, set, some_text, text, unknown_role};
+use crate::json::{content, items, some_text, text, unknown_role};
 use crate::openai;
 use crate::sse::{self, Encoded};
 
@@ -158,10 +158,6 @@ fn decode_tools(list: &Value, namespace: Option<&str>) -> Vec<Tool> {
 
 /// An item's id is its kind's prefix, the reply's number and its place: `fc_3_0`.
 fn encode_output(request: &Request, message: &Message, number: usize, status: &str) -> Vec<Value> {
-    let is_custom = |call: &Call| {
-        let mut custom = request.tools.iter().filter(|tool| tool.is_custom);
-        custom.any(|tool| tool.name == call.name && tool.namespace == call.namespace)
-    };
     let mut parts = message.parts();
     if message.text.is_empty() && message.calls.is_empty() {
         parts.push(Part::Text(""));
@@ -172,13 +168,10 @@ fn encode_output(request: &Request, message: &Message, number: usize, status: &s
             Part::Reasoning(block) => {
                 return encode_reasoning(block, &format!("rs_{number}_{index}"), number);
             }
-            Part::Text(text) => {
-                let part = json!({ "type": "output_text", "text": text, "annotations": [] });
-                let mut item = json!({ "type": "message", "role": "assistant", "content": [part] });
-                set(&mut item, "phase", message.phase.as_deref());
-                ("msg", item)
+            Part::Text(_) => ("msg", item::encode_text(message)),
+            Part::Call(call) if item::is_custom(call, &request.tools) => {
+                ("ctc", item::encode_call(call, true))
             }
-            Part::Call(call) if is_custom(call) => ("ctc", item::encode_call(call, true)),
             Part::Call(call) => ("fc", item::encode_call(call, false)),
         };
         item["id"] = format!("{prefix}_{number}_{index}").into();
