@@ -7,6 +7,7 @@ from adapter import App, Context, calls
 from proofrail_port.gate import Gate
 from pydantic_ai import ToolCallPart
 from pydantic_ai.capabilities import Hooks, WrapToolExecuteHandler
+from pydantic_core import to_jsonable_python
 from shared.gated import Gated
 from shared.wire import Json, Pending, serve
 
@@ -21,7 +22,9 @@ class GatedApp(App):
             handler: WrapToolExecuteHandler,
             **_: Any,
         ) -> str:
-            act = (call.tool_call_id, call.tool_name, args)
+            # The form in which Pydantic AI shows and saves typed arguments.
+            shown = to_jsonable_python(args, serialize_unknown=True, bytes_mode="base64")
+            act = (call.tool_call_id, call.tool_name, shown)
             return await gate.act_async(act, lambda: handler(args))
 
         super().__init__(params, [Hooks(tool_execute=gated)])

@@ -44,4 +44,4 @@ def store(params: Json) -> Store:
         from proofrail_port.gate.postgres import PostgresStore
 
         return PostgresStore(url)
-    return SqliteStore(params["dir"])
+    return SqliteStore(os.path.abspath(params["dir"]))

@@ -1,72 +1,18 @@
 """The gate on each store. PostgreSQL's cases need a database in PROOFRAIL_POSTGRES."""
 
 import asyncio
-import json
 import multiprocessing
 import os
-import secrets
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from contextvars import copy_context
 
 import pytest
 from proofrail_port import BadParamsError, RefusedError, StoreError
 from proofrail_port.gate import Answer, Gate, RunBusyError, SqliteStore
-
-PAY = ("c1", "pay", {"eur": 5, "to": "A"})
-LOOK = ("c2", "look", "{}")
-NOT_RUN = "did not run"
-
-
-def postgres():
-    url = os.environ.get("PROOFRAIL_POSTGRES") or pytest.skip("PROOFRAIL_POSTGRES is not set")
-    from proofrail_port.gate.postgres import PostgresStore
-
-    return PostgresStore(url)
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def store(request, tmp_path):
-    return SqliteStore(tmp_path) if request.param == "sqlite" else postgres()
-
-
-@pytest.fixture
-def gate(store):
-    return Gate(store, allow=["look"])
-
-
-@pytest.fixture
-def run():
-    return secrets.token_hex(8)
-
-
-def never():
-    pytest.fail("the tool ran")
-
-
-def ask(gate, call=PAY):
-    [ask_id] = gate.review({"k": call}).asks
-    return ask_id
-
-
-def approve(gate, call=PAY):
-    ask_id = ask(gate, call)
-    assert gate.review({"k": call}, [(ask_id, True)]).answers == [Answer("k", True)]
-    return ask_id
-
-
-@contextmanager
-def unsaved(gate, run):
-    """A request that fails before the framework has saved its state."""
-    with suppress(ZeroDivisionError), gate.hold(run):
-        yield
-        raise ZeroDivisionError
-
-
-def data(text):
-    return json.loads(text.splitlines()[2])
+from support.gate import LOOK, NOT_RUN, PAY, approve, ask, data, never, postgres, unsaved
 
 
 def test_only_the_approved_call_runs(gate, run):
@@ -83,7 +29,7 @@ def test_only_the_approved_call_runs(gate, run):
         assert gate.act(("c1", "pay", {"to": "A", "eur": 5}), lambda: "paid") == "paid"
         assert gate.act(PAY, never) == "paid"
     with gate.hold(run):
-        assert NOT_RUN in gate.act(PAY, never)
+        assert gate.act(PAY, never) == "paid"
 
 
 def test_an_answer_covers_one_asking(gate, run):
@@ -114,6 +60,7 @@ def test_a_rejection_stands_until_it_is_delivered(gate, run):
             gate.review({"k": PAY}, [(first, True)])
         assert gate.review({"k": PAY}).answers == [Answer("k", False, "no")]
         assert data(gate.act(PAY, never))["outcome"] == "not-run"
+        gate.review({})
     with gate.hold(run):
         assert approve(gate) != first
 
@@ -173,13 +120,13 @@ def test_a_tool_that_raises_is_not_run_again(gate, run, error, outcome):
 @pytest.mark.parametrize(
     ("result", "kept"), [("", ""), ({"a": [1]}, '{"a": [1]}'), ("\0\ud800", "\0?")]
 )
-def test_a_result_is_kept_until_the_framework_has_it(gate, run, result, kept):
+def test_a_result_is_kept_for_good(gate, run, result, kept):
     with unsaved(gate, run):
         gate.act(LOOK, lambda: result)
     with gate.hold(run):
         assert gate.act(LOOK, never) == kept
     with gate.hold(run):
-        assert gate.act(LOOK, lambda: "afresh") == "afresh"
+        assert gate.act(LOOK, never) == kept
 
 
 def test_a_long_result_is_given_whole_and_kept_cut(gate, run):
@@ -214,7 +161,9 @@ def test_nothing_runs_outside_a_hold(gate, run):
             act(LOOK, never)
 
 
-@pytest.mark.parametrize("call", [(None, "look", ""), ("c", "", ""), ("c", "look", {"a": {1}})])
+@pytest.mark.parametrize(
+    "call", [(None, "look", ""), ("c", "", ""), ("c", "look", {"a": object()})]
+)
 def test_a_malformed_call_is_refused(tmp_path, call):
     gate = Gate(SqliteStore(tmp_path), allow=["look"])
     with gate.hold("r"), pytest.raises(BadParamsError):

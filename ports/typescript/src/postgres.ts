@@ -1,6 +1,6 @@
 /** A store in PostgreSQL, which processes on several machines can share. */
 
-import { messageOf, RunBusyError, StoreError } from "./errors.js";
+import { messageOf, quoted, RunBusyError, StoreError } from "./errors.js";
 import { sha256 } from "./json/canonical.js";
 import type { Entry, LockingStore, Store, Values } from "./store.js";
 
@@ -55,13 +55,16 @@ export class PostgresStore implements LockingStore {
 
   /** One connection carries the lock and the writes, so a process that lost it writes no more. */
   async hold<T>(run: string, work: (store: Store) => Promise<T>): Promise<T> {
-    const lock = [lockNumber(`hold/${run}`)];
+    // The Python package takes the same lock, and marks its runs under the same key.
+    const digest = sha256(`proofrail_gate/${run}`);
+    const [lock, mark] = [[lockNumber(digest)], `served/${digest}`];
     return this.#connected(async (session) => {
       await session.query(KEEPALIVES);
       const [row] = await session.query("SELECT pg_try_advisory_lock($1) AS taken", lock);
       if (row?.taken !== true) throw new RunBusyError(run);
       try {
-        return await work(session);
+        await refuseIfServedByPython(session, run, mark);
+        return await work(marking(session, mark));
       } finally {
         await session.tidy("SELECT pg_advisory_unlock($1)", lock);
       }
@@ -105,7 +108,8 @@ class Session implements Store {
     return this.#inTurn(async () => {
       try {
         await this.query(BEGIN);
-        await this.query("SELECT pg_advisory_xact_lock($1)", [lockNumber(`update/${keys[0]}`)]);
+        const lock = lockNumber(sha256(`proofrail_entries/update/${keys[0]}`));
+        await this.query("SELECT pg_advisory_xact_lock($1)", [lock]);
         const changed = change(await this.#values(keys));
         for (const entry of changed.entries) await this.query(UPSERT, [...entry]);
         await this.query("COMMIT");
@@ -144,8 +148,33 @@ class Session implements Store {
   }
 }
 
-function lockNumber(name: string): string {
-  const digest = sha256(`proofrail_entries/${name}`);
+/** Neither package reads the other's records, so it would run the other's acts again. */
+async function refuseIfServedByPython(session: Session, run: string, mark: string): Promise<void> {
+  const [table] = await session.query("SELECT to_regclass('proofrail_gate') AS name");
+  if (!table?.name) return;
+  const marks = await session.query("SELECT 1 FROM proofrail_gate WHERE key = $1", [mark]);
+  if (marks.length === 0) return;
+  const problem = `run ${quoted(run)} is on record with the Python gate; serve it there`;
+  throw new StoreError("store-failed", problem);
+}
+
+/** The store, with the run's mark added to its first update. */
+function marking(store: Store, mark: string): Store {
+  let marks: Entry[] = [[mark, ""]];
+  return {
+    read: (keys) => store.read(keys),
+    update: async (keys, change) => {
+      const { changed } = await store.update(keys, (values) => {
+        const changed = change(values);
+        return { changed, entries: [...changed.entries, ...marks] };
+      });
+      marks = [];
+      return changed;
+    },
+  };
+}
+
+function lockNumber(digest: string): string {
   return BigInt.asIntN(64, BigInt(`0x${digest.slice(0, 16)}`)).toString();
 }
 

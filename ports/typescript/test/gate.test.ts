@@ -2,60 +2,23 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { type TestContext, test } from "node:test";
-import { Pool } from "pg";
-import { Approvals, type LockingStore } from "proofrail-approval";
-import { type Answer, Gate, type ToolCall } from "proofrail-approval/gate";
+import { test } from "node:test";
+import { Approvals } from "proofrail-approval";
+import type { ToolCall } from "proofrail-approval/gate";
 import { PostgresStore } from "proofrail-approval/postgres";
-import { SqliteStore } from "proofrail-approval/sqlite";
-import { PAY as CALL, START, scratch } from "./support.js";
-
-const PAY = { id: "c1", name: "pay", arguments: { eur: 5, to: "A" } };
-const LOOK = { id: "c2", name: "look", arguments: "{}" };
-const NOT_RUN = /did not run/;
-const STALE = { reason: "approval-stale" };
-
-const connectionString = process.env.PROOFRAIL_POSTGRES;
-const needsPostgres = { skip: !connectionString && "PROOFRAIL_POSTGRES is not set" };
-
-function pool(t: TestContext, max = 4): Pool {
-  const pool = new Pool({ connectionString, max });
-  t.after(() => pool.end());
-  return pool;
-}
-
-const never = () => assert.fail("the tool ran");
-const outcome = (text: string) => JSON.parse(text.split("\n")[2] ?? "").outcome;
-
-function user(store: LockingStore) {
-  const gate = new Gate({ store, allow: ["look"] });
-  const run = randomUUID();
-  const review = (...answers: Answer[]) => gate.review(new Map([["k", PAY]]), answers);
-  const ask = async () => [...(await review()).asks.keys()].join();
-  const approve = async () => {
-    const id = await ask();
-    const { answers } = await review({ id, approved: true });
-    assert.deepEqual(answers, [{ id: "k", approved: true, note: undefined }]);
-    return id;
-  };
-  const hold = <T>(work: () => Promise<T>) => gate.hold(run, work);
-  /** A request that fails before the framework has saved its state. */
-  const unsaved = (work: () => Promise<unknown>) =>
-    assert.rejects(
-      hold(() => work().then(() => Promise.reject(new Error("unsaved")))),
-      /unsaved/,
-    );
-  return { gate, review, ask, approve, hold, unsaved };
-}
-
-function onEachStore(name: string, body: (it: ReturnType<typeof user>) => Promise<unknown>) {
-  test(`${name} (SQLite)`, async (t) => {
-    await body(user(new SqliteStore(`${scratch(t)}/gate`)));
-  });
-  test(`${name} (PostgreSQL)`, needsPostgres, async (t) => {
-    await body(user(new PostgresStore(pool(t))));
-  });
-}
+import {
+  LOOK,
+  NOT_RUN,
+  needsPostgres,
+  never,
+  onEachStore,
+  outcome,
+  PAY,
+  pool,
+  STALE,
+  user,
+} from "./gate-support.js";
+import { PAY as CALL, START } from "./support.js";
 
 onEachStore("only the approved call runs", async ({ gate, ask, approve, hold }) => {
   const refuses = async (call: ToolCall) => assert.match(await gate.act(call, never), NOT_RUN);
@@ -73,7 +36,7 @@ onEachStore("only the approved call runs", async ({ gate, ask, approve, hold }) 
     assert.equal(await gate.act({ ...PAY, arguments: { to: "A", eur: 5 } }, () => "paid"), "paid");
     assert.equal(await gate.act(PAY, never), "paid");
   });
-  await hold(() => refuses(PAY));
+  assert.equal(await hold(() => gate.act(PAY, never)), "paid");
 });
 
 onEachStore("an answer covers one asking", ({ gate, review, ask, approve, hold }) =>
@@ -84,6 +47,11 @@ onEachStore("an answer covers one asking", ({ gate, review, ask, approve, hold }
     await assert.rejects(review({ id, approved: true }), STALE);
     await approve();
     assert.equal(await gate.act(PAY, () => "paid again"), "paid again");
+  }),
+);
+
+onEachStore("an approval ends when the framework drops its call", ({ gate, approve, hold }) =>
+  hold(async () => {
     await approve();
     await gate.review(new Map());
     assert.match(await gate.act(PAY, never), NOT_RUN);
@@ -97,6 +65,7 @@ onEachStore("a rejection stands until it is delivered", async (it) => {
     await assert.rejects(it.review({ id, approved: true }), STALE);
     assert.deepEqual((await it.review()).answers, [{ id: "k", approved: false, note: "no" }]);
     assert.equal(outcome(await it.gate.act(PAY, never)), "not-run");
+    await it.gate.review(new Map());
   });
   assert.notEqual(await it.hold(it.approve), id);
 });
@@ -121,17 +90,19 @@ onEachStore("answers wait for every call, and a stale one records none", ({ gate
 
 onEachStore("a call cut short, or one that threw, is not run again", async (it) => {
   const aborted = new DOMException("stop", "AbortError");
-  for (const [expected, work] of [
-    ["error", () => assert.rejects(it.gate.act(LOOK, () => Promise.reject(new Error("no"))))],
-    ["unknown", () => assert.rejects(it.gate.act(LOOK, () => Promise.reject(aborted)))],
-    ["unknown", () => new Promise((begun) => it.gate.act(LOOK, () => new Promise(begun)))],
+  for (const [expected, tool] of [
+    ["error", () => Promise.reject(new Error("no"))],
+    ["unknown", () => Promise.reject(aborted)],
   ] as const) {
-    await it.unsaved(work);
-    assert.equal(outcome(await it.hold(() => it.gate.act(LOOK, never))), expected);
+    const call = { ...LOOK, id: expected };
+    await it.unsaved(() => assert.rejects(it.gate.act(call, tool)));
+    assert.equal(outcome(await it.hold(() => it.gate.act(call, never))), expected);
   }
+  await it.unsaved(() => new Promise((begun) => it.gate.act(LOOK, () => new Promise(begun))));
+  assert.equal(outcome(await it.hold(() => it.gate.act(LOOK, never))), "unknown");
 });
 
-onEachStore("a result is kept until the framework has it", async ({ gate, hold, unsaved }) => {
+onEachStore("a result is kept for good", async ({ gate, hold, unsaved }) => {
   const long = "€".repeat(100_000);
   const cut = `${"€".repeat(87_368)}\n[The rest of this result was not kept.]`;
   for (const [result, kept] of [
@@ -140,8 +111,10 @@ onEachStore("a result is kept until the framework has it", async ({ gate, hold, 
     ["\0\ud800", "\0\ufffd"],
     [long, cut],
   ]) {
-    await unsaved(() => gate.act(LOOK, () => result));
-    assert.equal(await hold(() => gate.act(LOOK, never)), kept);
+    const call = { ...LOOK, id: randomUUID() };
+    await unsaved(() => gate.act(call, () => result));
+    assert.equal(await hold(() => gate.act(call, never)), kept);
+    assert.equal(await hold(() => gate.act(call, never)), kept);
   }
   assert.equal(await hold(() => gate.act(LOOK, () => long)), long);
 });
@@ -160,7 +133,7 @@ onEachStore("nothing runs outside a hold, or for a malformed call", async ({ gat
   await assert.rejects(gate.act(LOOK, never), /holds no run/);
   const ended = new EventTarget();
   const { late } = await hold(async () => {
-    for (const bad of [{ id: undefined as never }, { name: "" }, { arguments: 1n }]) {
+    for (const bad of [{ id: undefined as never }, { name: "" }, { arguments: { f: never } }]) {
       await assert.rejects(gate.act({ ...LOOK, ...bad }, never), { name: "BadParamsError" });
     }
     const end = new Promise((resolve) => ended.addEventListener("end", resolve));
@@ -171,9 +144,9 @@ onEachStore("nothing runs outside a hold, or for a malformed call", async ({ gat
 });
 
 test("a process that lost its PostgreSQL lock runs nothing", needsPostgres, async (t) => {
-  const { gate, hold } = user(new PostgresStore(pool(t, 1)));
+  const { gate, hold } = user(new PostgresStore(pool(t, 1, "lost")));
   await hold(async () => {
-    const holders = "FROM pg_locks WHERE locktype = 'advisory'";
+    const holders = "FROM pg_stat_activity WHERE application_name = 'lost'";
     await pool(t).query(`SELECT pg_terminate_backend(pid, 60000) ${holders}`);
     await assert.rejects(gate.act(LOOK, never), { reason: "store-failed" });
   });

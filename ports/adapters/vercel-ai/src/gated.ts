@@ -22,7 +22,9 @@ class GatedApp extends App {
     const tool = super.tool(spec);
     const execute: Tool["execute"] = (input, options) => {
       const call = { id: options.toolCallId, name: spec.name, arguments: input };
-      return this.gate.act(call, () => tool.execute?.(input, options));
+      const act = () => this.gate.act(call, () => tool.execute?.(input, options));
+      // The SDK would show the model a bare error, and the record says if the outcome is unknown.
+      return act().catch(act);
     };
     return { ...tool, execute } as Tool;
   }

@@ -1,6 +1,6 @@
 /** What an application hands to the gate, and what it gets back. */
 
-/** A call as the framework has it. Text arguments compare exactly, an object's in any order. */
+/** A call as the framework has it. Arguments compare as JSON values, as text or as an object. */
 export interface ToolCall {
   readonly id: string;
   readonly name: string;
@@ -16,8 +16,10 @@ export interface Answer {
 
 /** Where the calls of a pause stand. */
 export interface Review {
-  /** What to show the person, by the id that an answer must name. No id is ever used again. */
+  /** What to show the person, by the id that an answer must name. Ids cannot be guessed. */
   readonly asks: Map<string, ToolCall>;
   /** What to resume the framework with, by its own keys; absent while a call is undecided. */
   readonly answers?: Answer[];
+  /** The ids in `asks` whose very call has begun before, which the person should be told. */
+  readonly begun: ReadonlySet<string>;
 }

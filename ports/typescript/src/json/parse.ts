@@ -15,7 +15,7 @@ export type JsonObject = { [key: string]: Json };
 /** `barred` is well-formed JSON that RFC 8785 would silently alter (WIRE-11). */
 export type Parsed =
   | { kind: "sound"; value: Json }
-  | { kind: "barred"; value: Json; problem: string }
+  | { kind: "barred"; value: Json; problem: string; repeatsKey: boolean }
   | { kind: "not-json"; problem: string }
   | { kind: "too-deep"; problem: string };
 
@@ -35,8 +35,9 @@ export function parse(text: string, maxDepth = MAX_DEPTH): Parsed {
   }
   const reader = new Reader(text);
   const value = reader.value();
-  const { problem } = reader;
-  return problem === undefined ? { kind: "sound", value } : { kind: "barred", value, problem };
+  const { problem, repeatsKey } = reader;
+  if (problem === undefined) return { kind: "sound", value };
+  return { kind: "barred", value, problem, repeatsKey };
 }
 
 /** Counts brackets outside strings, so it also judges text that is not JSON (WIRE-12). */
@@ -68,6 +69,7 @@ const INTEGER = /^-?\d+$/;
 /** Walks text that is known to be JSON. */
 class Reader {
   problem: string | undefined;
+  repeatsKey = false;
   #at = 0;
 
   constructor(readonly text: string) {}
@@ -90,7 +92,10 @@ class Reader {
     const members: JsonObject = Object.create(null);
     for (this.#at += 1; this.#peek() !== "}"; ) {
       const key = this.#string();
-      if (key in members) this.problem ??= `the key ${quoted(key)} is repeated`;
+      if (key in members) {
+        this.problem ??= `the key ${quoted(key)} is repeated`;
+        this.repeatsKey = true;
+      }
       members[key] = this.value();
     }
     this.#at += 1;

@@ -3,7 +3,7 @@
 The PostgreSQL store is apart, in `proofrail_port.gate.postgres`.
 """
 
-from proofrail_port.gate.api import Gate
+from proofrail_port.gate.api import Gate, HeldRun
 from proofrail_port.gate.model import Answer, Review, RunBusyError, ToolCall
 from proofrail_port.gate.store import Entries, SqliteStore, Store
 
@@ -11,6 +11,7 @@ __all__ = [
     "Answer",
     "Entries",
     "Gate",
+    "HeldRun",
     "Review",
     "RunBusyError",
     "SqliteStore",

@@ -10,7 +10,7 @@ Arguments = str | Mapping[str, object]
 
 
 class ToolCall(NamedTuple):
-    """A call as the framework has it. Text arguments compare exactly, a mapping's in any order."""
+    """A call as the framework has it. Arguments compare as JSON values, as text or as a mapping."""
 
     id: str
     name: str
@@ -30,9 +30,11 @@ class Review:
     """Where the calls of a pause stand."""
 
     asks: dict[str, ToolCall]
-    """What to show the person, by the id that an answer must name. No id is ever used again."""
+    """What to show the person, by the id that an answer must name. Ids cannot be guessed."""
     answers: list[Answer] | None
     """What to resume the framework with, by its own keys; `None` while a call is undecided."""
+    begun: frozenset[str] = frozenset()
+    """The ids in `asks` whose very call has begun before, which the person should be told."""
 
 
 class RunBusyError(PortError):

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from proofrail_port.errors import BadParamsError, StoreError
+from proofrail_port.errors import BadParamsError, StoreError, quote
 from proofrail_port.gate.model import RunBusyError
 from proofrail_port.gate.store import Entries
 
@@ -47,7 +47,9 @@ class PostgresStore:
     @contextmanager
     def hold(self, run: str) -> Iterator[Entries]:
         """Takes the run's lock, which dies with its connection, or raises `RunBusyError`."""
-        lock = int.from_bytes(sha256(f"proofrail_gate/{run}".encode()).digest()[:8], signed=True)
+        # The TypeScript package takes the same lock, and marks its runs under the same key.
+        digest = sha256(f"proofrail_gate/{run}".encode()).digest()
+        lock, mark = int.from_bytes(digest[:8], signed=True), f"served/{digest.hex()}"
         with _reporting_failures():
             connection = psycopg.connect(**self._options, autocommit=True)
         with closing(connection):
@@ -58,16 +60,29 @@ class PostgresStore:
             if taken != (True,):
                 raise RunBusyError(run)
             try:
-                yield _PostgresEntries(connection)
+                _refuse_if_served_by_node(connection, run, mark)
+                yield _PostgresEntries(connection, mark)
             finally:
                 # The server notices a close only later, and the next hold may come at once.
                 with suppress(psycopg.Error):
                     connection.execute("SELECT pg_advisory_unlock(%s)", [lock])
 
 
+def _refuse_if_served_by_node(connection: psycopg.Connection[Any], run: str, mark: str) -> None:
+    """Neither package reads the other's records, so it would run the other's acts again."""
+    with _reporting_failures():
+        if connection.execute("SELECT to_regclass('proofrail_entries')").fetchone() == (None,):
+            return
+        query = "SELECT 1 FROM proofrail_entries WHERE key = %s"
+        if connection.execute(query, [mark]).fetchone():
+            message = f"run {quote(run)} is on record with the TypeScript gate; serve it there"
+            raise StoreError("store-failed", message)
+
+
 class _PostgresEntries:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: psycopg.Connection[Any], mark: str) -> None:
         self._execute = connection.execute
+        self._mark: str | None = mark
 
     def read(self, key: str) -> bytes | None:
         query = "SELECT record FROM proofrail_gate WHERE key = %s"
@@ -76,6 +91,12 @@ class _PostgresEntries:
         return None if row is None else bytes(row[0])
 
     def swap(self, key: str, old: bytes | None, new: bytes) -> bool:
+        if self._mark:
+            self._upsert(self._mark, None, b"")
+            self._mark = None
+        return self._upsert(key, old, new)
+
+    def _upsert(self, key: str, old: bytes | None, new: bytes) -> bool:
         statement = """INSERT INTO proofrail_gate AS stored VALUES (%s, %s)
             ON CONFLICT (key) DO UPDATE SET record = excluded.record WHERE stored.record = %s"""
         with _reporting_failures():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from proofrail_port.canonical import digest
-from proofrail_port.errors import StoreError
+from proofrail_port.errors import BadParamsError, StoreError, quote
 from proofrail_port.gate.model import RunBusyError
 from proofrail_port.store import STORE_PATH, Schema, Workspace
 
@@ -37,7 +37,12 @@ class Store(Protocol):
 class SqliteStore:
     """Keeps the record under `.proofrail/` in a folder on a local disk."""
 
-    def __init__(self, directory: str | os.PathLike[str] = ".") -> None:
+    def __init__(self, directory: str | os.PathLike[str]) -> None:
+        if not Path(directory).is_absolute():
+            raise BadParamsError(
+                f"the gate's folder {quote(os.fspath(directory))} is relative, so workers that"
+                " start in different folders would not share it; give an absolute path"
+            )
         with Workspace(directory) as workspace:
             self._directory = workspace.directory
 

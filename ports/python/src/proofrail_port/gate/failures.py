@@ -1,0 +1,80 @@
+"""What an exception from a tool says about its act: that it failed, or that nobody knows."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from proofrail_port.approval.model import Outcome
+from proofrail_port.gate.rules import INTERRUPTED
+
+_FAILED = "What the tool did before this error was not undone."
+
+# Clients are known by their words, so that the gate imports none and knows those yet to come.
+_NO_REPLY_CLASS = re.compile(
+    "Timeout|TimedOut|TimeLimit|Deadline|Cancel|Abort|Interrupt|Connect|Disconnect|Incomplete"
+    "|Protocol|Transport|Network|Unavailable|Broken|Closed|EOF|EndOfStream|SSL|ChunkedEncoding"
+    "|ClientPayload|BadStatusLine"
+)
+_NO_REPLY_MESSAGE = re.compile(
+    r"timed?[ -]?out|deadline.exceeded|StatusCode\.(UNAVAILABLE|CANCELLED)|broken pipe"
+    r"|connection (is |was )?(reset|closed|lost|aborted)|(closed|lost) (the )?connection",
+    re.IGNORECASE,
+)
+_NO_REPLY_ERRNOS = (errno.ENETDOWN, errno.ENETRESET, errno.ENETUNREACH, errno.EHOSTUNREACH)
+
+
+def judge(error: BaseException) -> tuple[Outcome, str]:
+    """The outcome, and the result to keep. An error stays unknown inside whatever wraps it."""
+    found = f"{type(error).__name__}: {_message(error)}"
+    if any(map(_leaves_doubt, _chain(error))):
+        return Outcome.UNKNOWN, f"{INTERRUPTED}\n{found}"
+    return Outcome.ERROR, f"{found}\n{_FAILED}"
+
+
+def _chain(error: BaseException) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    waiting: list[object] = [error]
+    while waiting:
+        link = waiting.pop()
+        if isinstance(link, BaseException) and id(link) not in seen:
+            seen.add(id(link))
+            yield link
+            waiting += [link.__cause__, link.__context__, *link.args]
+            waiting += link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+
+
+def _leaves_doubt(error: BaseException) -> bool:
+    return (
+        not isinstance(error, Exception)
+        or any(_NO_REPLY_CLASS.search(kind.__name__) for kind in type(error).__mro__)
+        or _NO_REPLY_MESSAGE.search(_message(error)) is not None
+        or (isinstance(error, OSError) and error.errno in _NO_REPLY_ERRNOS)
+        or _number(error, "returncode") < 0  # A signal ended the tool's child.
+        or any(map(_is_doubtful_status, _statuses(error)))
+    )
+
+
+def _statuses(error: BaseException) -> Iterator[int]:
+    yield from (_number(error, name) for name in ("status", "status_code", "http_status"))
+    with suppress(Exception):
+        response = error.response  # type: ignore[attr-defined]
+        yield from (_number(response, name) for name in ("status", "status_code"))
+        yield int(response["ResponseMetadata"]["HTTPStatusCode"])  # botocore
+
+
+def _is_doubtful_status(status: int) -> bool:
+    """A gateway that gave up, or a server that broke, does not say what was done by then."""
+    return status == 408 or 499 <= status <= 599
+
+
+def _number(holder: object, name: str) -> int:
+    with suppress(Exception):
+        return int(getattr(holder, name))
+    return 0
+
+
+def _message(error: BaseException) -> str:
+    with suppress(Exception):
+        return str(error)
+    return "[its message could not be shown]"

@@ -1,0 +1,67 @@
+/** What a tool's exception says about its act: that it failed, or that nobody knows. */
+
+import type { Outcome } from "../types.js";
+import { INTERRUPTED } from "./rules.js";
+import { resultText } from "./values.js";
+
+const FAILED = "What the tool did before this error was not undone.";
+const MAX_CAUSES = 1000;
+
+// Clients are known by their words, so that the gate imports none and knows those yet to come.
+const NO_REPLY_NAME =
+  /timeout|timed_?out|deadline|cancel|abort|interrupt|connect|socket|network|unavailable|premature/i;
+const NO_REPLY_CODE =
+  /^(ECONN|ENET|EHOST|EPIPE|HPE_|ERR_HTTP2_|ERR_SSL_|UND_ERR_(CLOSED|DESTR|RES_))/;
+const NO_REPLY_MESSAGE = new RegExp(
+  "timed?[ -]?out|deadline.exceeded|^\\d+ (UNAVAILABLE|CANCELLED)|aborted|socket hang up" +
+    "|fetch failed|^terminated$|connection (is |was )?(reset|closed|lost|terminated)" +
+    "|(closed|lost) (the )?connection",
+  "i",
+);
+
+/** The outcome, and the result to keep. An error stays unknown inside whatever wraps it. */
+export function judge(error: unknown): [Outcome, string] {
+  const message = member(error, "message");
+  const found = typeof message === "string" ? message : resultText(error);
+  if (chain(error).some(leavesDoubt)) return ["unknown", `${INTERRUPTED}\n${found}`];
+  return ["error", `${found}\n${FAILED}`];
+}
+
+function chain(error: unknown): unknown[] {
+  const links = new Set([error]);
+  for (const link of links) {
+    const causes = ["cause", "errors", "error", "suppressed"].flatMap((it) => member(link, it));
+    for (const cause of causes) if (cause && links.size < MAX_CAUSES) links.add(cause);
+  }
+  return [...links];
+}
+
+function leavesDoubt(error: unknown): boolean {
+  const matches = (pattern: RegExp, ...texts: unknown[]) =>
+    texts.some((text) => typeof text === "string" && pattern.test(text));
+  const [code, kind] = [member(error, "code"), member(member(error, "constructor"), "name")];
+  const statuses = [error, member(error, "response"), member(error, "$metadata")].flatMap((it) =>
+    ["status", "statusCode", "httpStatusCode"].map((name) => member(it, name)),
+  );
+  return (
+    matches(NO_REPLY_NAME, member(error, "name"), kind, code) ||
+    matches(NO_REPLY_CODE, code) ||
+    matches(NO_REPLY_MESSAGE, error, member(error, "message")) ||
+    matches(/^SIG/, member(error, "signal")) || // A signal ended the tool's child.
+    statuses.some(isDoubtfulStatus)
+  );
+}
+
+/** A gateway that gave up, or a server that broke, does not say what was done by then. */
+function isDoubtfulStatus(status: unknown): boolean {
+  return typeof status === "number" && (status === 408 || (status >= 499 && status <= 599));
+}
+
+/** Anything can be thrown, and reading it can throw too. */
+function member(holder: unknown, name: string): unknown {
+  try {
+    return Reflect.get(Object(holder), name);
+  } catch {
+    return undefined;
+  }
+}
