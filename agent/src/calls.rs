@@ -10,17 +10,19 @@ use serde::Deserialize;
 
 use crate::context;
 use crate::error::AgentError;
-use crate::person::Notice;
+use crate::person::{Consent, Notice};
 use crate::run::{Rest, Run};
 use crate::settings::RunSettings;
 use crate::tools::ToolResult;
 
 const CUT_NOTICE: &str = "\n[The result was cut here.]";
-const UNKNOWN: &str = "The agent was interrupted, and it is unknown whether this call ran.";
+pub(crate) const UNKNOWN: &str =
+    "The agent was interrupted, and it is unknown whether this call ran.";
 
 /// A call that has no result yet.
 struct OpenCall {
     made: ToolCall,
+    call_id: String,
     /// What to put to the contract, or why the call cannot be made at all.
     planned: Result<(Call, Policy), String>,
 }
@@ -43,7 +45,8 @@ struct Delegation {
 impl Run<'_> {
     /// Gives each open call its result, or stops at the one that waits for a person.
     pub(crate) fn answer_open_calls(&mut self) -> Result<Option<Call>, AgentError> {
-        for OpenCall { made, planned } in self.open_calls()? {
+        for OpenCall { made, call_id, planned } in self.open_calls()? {
+            self.cancel.check()?;
             let progress = match planned {
                 Ok(_) if made.is_context_tool() => {
                     let (folds, ToolCall { name, arguments, .. }) = (self.workspace.folds(), &made);
@@ -51,6 +54,10 @@ impl Run<'_> {
                     Progress::Answered(ToolResult::new(Outcome::Ok, found.text))
                 }
                 Ok((call, policy)) => self.advance(call, policy)?,
+                // The process that began it may have had other tools than this one has.
+                Err(_) if self.may_have_run(&call_id)? => {
+                    Progress::Answered(ToolResult::new(Outcome::Unknown, UNKNOWN))
+                }
                 Err(why) => not_run(&why),
             };
             let ToolResult { outcome, text } = match progress {
@@ -82,9 +89,8 @@ impl Run<'_> {
         let mut open: Vec<_> = (turn.event.tool_calls.into_iter().enumerate())
             .filter(|(_, made)| !is_answered(made))
             .map(|(index, made)| {
-                // Models repeat their ids, so the contract gets one that is unique across runs.
-                let call_id = format!("{:.8}-{}-{index}", self.settings.marker, turn.position);
-                OpenCall { planned: self.plan(call_id, &made), made }
+                let call_id = self.settings.call_id(turn.position, index);
+                OpenCall { planned: self.plan(call_id.clone(), &made), call_id, made }
             })
             .collect();
         open.sort_by_key(|call| matches!(call.planned, Ok((_, Policy::Ask))));
@@ -102,7 +108,14 @@ impl Run<'_> {
         Ok((Call { call_id, name: tool.name.clone(), source, arguments }, policy))
     }
 
-    fn advance(&mut self, call: Call, policy: Policy) -> Result<Progress, AgentError> {
+    fn advance(&mut self, call: Call, mut policy: Policy) -> Result<Progress, AgentError> {
+        if policy == Policy::Ask {
+            match self.agent.person.consent(&call)? {
+                Consent::Later => {}
+                Consent::Given => policy = Policy::Allow,
+                Consent::Withheld(why) => return Ok(not_run(why)),
+            }
+        }
         if let Err(error) = self.workspace.approvals().request(&self.id, &call, policy) {
             match error.reason() {
                 // An earlier process requested it, and the record says what came of that.
@@ -182,6 +195,7 @@ impl Run<'_> {
     }
 
     fn execute(&mut self, call: &Call) -> Result<ToolResult, AgentError> {
+        self.tell(Notice::Started(call));
         if self.agent.delegate.as_ref().is_some_and(|(tool, _)| tool.name == call.name) {
             let failed = |error| ToolResult::new(Outcome::Error, error);
             return Ok(self.delegate(call).unwrap_or_else(failed));
@@ -209,7 +223,7 @@ fn not_run(why: &str) -> Progress {
 }
 
 /// APR-29.
-fn cut_to_fit(mut result: ToolResult) -> ToolResult {
+pub(crate) fn cut_to_fit(mut result: ToolResult) -> ToolResult {
     if result.text.len() > MAX_RESULT_BYTES {
         result.text.truncate(result.text.floor_char_boundary(MAX_RESULT_BYTES - CUT_NOTICE.len()));
         result.text += CUT_NOTICE;

@@ -6,6 +6,8 @@ use proofrail_core::{StoreError, approval, fold, lattice};
 pub enum AgentError {
     #[error("another process is working on this run; try again when it has finished")]
     Busy,
+    #[error("the turn was cancelled")]
+    Cancelled,
     #[error("there is no run {0:?}")]
     UnknownRun(String),
     #[error("the run waits for a decision on {0}; decide that first")]

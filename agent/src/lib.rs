@@ -6,12 +6,15 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
+mod acp;
 mod adapter;
 mod calls;
+mod cancel;
 mod context;
 mod error;
 pub mod host;
 mod http;
+mod interrupted;
 mod local;
 mod model;
 mod person;
@@ -21,11 +24,12 @@ mod settings;
 mod stage;
 mod tools;
 
+pub use acp::serve_acp;
 pub use adapter::serve_adapter;
 pub use error::AgentError;
 pub use http::client;
 pub use local::LocalTools;
 pub use model::{KEY_VARIABLE, Model, ModelFault, Probe, is_overflow};
-pub use person::{Notice, Person};
+pub use person::{Consent, Notice, Person};
 pub use run::{Agent, Answer, Rest, Run};
 pub use tools::{Tool, ToolResult, Toolbox};

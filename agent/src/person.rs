@@ -2,8 +2,11 @@
 
 use std::io;
 
-use proofrail_core::fold::{Fold, ToolCall};
+use proofrail_core::approval::Call;
+use proofrail_core::fold::{Event, Fold, ToolCall};
 use proofrail_core::lattice::params::Policy;
+
+use crate::error::AgentError;
 
 /// A terminal, or a scenario's script.
 pub trait Person {
@@ -16,14 +19,32 @@ pub trait Person {
     /// Whether exactly this intake document stands.
     fn approves(&self, document: &str) -> io::Result<bool>;
 
+    /// Puts a gated call to a person who answers while the turn waits.
+    fn consent(&self, _: &Call) -> Result<Consent, AgentError> {
+        Ok(Consent::Later)
+    }
+
     /// Shows progress, and needs no answer.
     fn tell(&self, _: Notice) {}
+}
+
+/// An answer given at once is the call's policy (APR-2), so a turn can have any number of them.
+pub enum Consent {
+    /// The run pauses until the person decides (APR-3).
+    Later,
+    Given,
+    /// With the reason for the model.
+    Withheld(&'static str),
 }
 
 /// Something that the agent is doing.
 pub enum Notice<'a> {
     /// The model made these calls, with this text beside them.
     Calls { text: &'a str, calls: &'a [ToolCall] },
+    /// A reply or a result is now on stable storage.
+    Logged { position: u64, event: &'a Event },
+    /// A tool is about to run.
+    Started(&'a Call),
     /// A call's result.
     Result(&'a str),
     /// Events left the prompt, which now has this many tokens.

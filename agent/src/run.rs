@@ -9,6 +9,7 @@ use proofrail_core::fold::{self, Event, FactKind, Logged};
 use proofrail_core::store::STATE_DIR;
 use proofrail_core::{Workspace, digest, lattice};
 
+use crate::cancel::Cancel;
 use crate::error::AgentError;
 use crate::model::Model;
 use crate::person::{Notice, Person};
@@ -63,6 +64,7 @@ pub struct Run<'a> {
     pub(crate) tools: Vec<Tool>,
     /// The application's own value for this resume.
     pub(crate) context: Option<String>,
+    pub(crate) cancel: Cancel,
     /// The approval contract cannot tell a dead executor from a slow one. This dies with its holder.
     _lock: File,
 }
@@ -86,9 +88,9 @@ impl Agent {
             Err(error) if error.reason() != Some(Reason::RunExists) => return Err(error.into()),
             _ => {}
         }
-        let (id, tools) = (id.to_owned(), self.tools.clone());
+        let (id, tools, cancel) = (id.to_owned(), self.tools.clone(), Cancel::default());
         let mut run =
-            Run { agent: self, id, role, settings, workspace, tools, context: None, _lock };
+            Run { agent: self, id, role, settings, workspace, tools, context: None, cancel, _lock };
         if role == Role::Main {
             run.tools.extend(self.delegate.iter().map(|(tool, _)| tool.clone()));
             run.join_lattice()?;
@@ -189,7 +191,9 @@ impl Run<'_> {
     }
 
     pub(crate) fn append(&mut self, event: Event) -> Result<(), AgentError> {
-        Ok(self.workspace.folds().append(&self.id, &[event], None).map(drop)?)
+        let span = self.workspace.folds().append(&self.id, std::slice::from_ref(&event), None)?;
+        self.tell(Notice::Logged { position: span.start, event: &event });
+        Ok(())
     }
 
     pub(crate) fn tell(&self, notice: Notice) {

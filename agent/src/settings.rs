@@ -29,6 +29,11 @@ impl RunSettings {
         Ok(Self { marker: hex::encode(marker), policy })
     }
 
+    /// Models repeat their ids, so the contract gets one that is unique across runs.
+    pub(crate) fn call_id(&self, turn_position: u64, index: usize) -> String {
+        format!("{:.8}-{turn_position}-{index}", self.marker)
+    }
+
     /// The run's stored settings. A run that has none is given `if_new`.
     pub(crate) fn of(
         workspace: &Path,

@@ -60,7 +60,8 @@ impl Run<'_> {
         }
         loop {
             let messages = self.messages_that_fit()?;
-            match self.model().complete(&messages, &self.tools) {
+            let (model, tools) = (self.model().clone(), self.tools.clone());
+            match self.cancel.race(move || model.complete(&messages, &tools))? {
                 Err(AgentError::Overflow(_))
                     if self.fold(Trigger::Manual)? || self.fold(Trigger::Overflow)? => {}
                 answer => return answer,
@@ -119,7 +120,8 @@ impl Run<'_> {
              Keep names, numbers and what is still to do. Call no tool.",
             bytes / BYTES_PER_WORD
         )));
-        let why = match self.agent.summariser.complete(&messages, &self.tools) {
+        let (model, tools) = (self.agent.summariser.clone(), self.tools.clone());
+        let why = match self.cancel.race(move || model.complete(&messages, &tools))? {
             Ok(answer) if !answer.tool_calls.is_empty() => "the model called a tool".to_owned(),
             Ok(answer) if answer.content.trim().is_empty() => "the model gave no text".to_owned(),
             Ok(answer) => return Ok(Some(answer.content)),

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 pub(crate) use files::resolved;
 
+use crate::cancel::Cancel;
 use crate::tools::{Tool, ToolResult, Toolbox, integer, object, text};
 
 /// The most that one call gives the model.
@@ -20,6 +21,7 @@ const MAX_OUTPUT_BYTES: usize = 32 << 10;
 pub struct LocalTools {
     /// With its links resolved.
     dir: PathBuf,
+    cancel: Cancel,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +49,12 @@ enum Request {
 impl LocalTools {
     pub fn new(dir: &Path) -> io::Result<Self> {
         dir.read_dir()?;
-        Ok(Self { dir: dir.canonicalize()? })
+        Ok(Self { dir: dir.canonicalize()?, cancel: Cancel::default() })
+    }
+
+    /// The same tools, whose commands are stopped when `cancel` is set.
+    pub(crate) fn until(self, cancel: Cancel) -> Self {
+        Self { cancel, ..self }
     }
 
     /// Whatever can change something needs a person's approval.
@@ -83,7 +90,9 @@ impl LocalTools {
             Request::Read { path, offset } => files::read(&inside(&path)?, offset),
             Request::Write { path, content } => files::write(&inside(&path)?, &content),
             Request::Edit { path, old, new } => files::edit(&inside(&path)?, &old, &new),
-            Request::Bash { command } => shell::run(&self.dir, &command, shell::TIMEOUT),
+            Request::Bash { command } => {
+                shell::run(&self.dir, &command, shell::TIMEOUT, &self.cancel)
+            }
         }
     }
 }
@@ -96,6 +105,9 @@ impl Toolbox for LocalTools {
     fn execute(&self, name: &str, arguments: &str, _: Option<&str>) -> ToolResult {
         match self.serve(name, arguments) {
             Ok(output) => ToolResult::new(Outcome::Ok, output),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                ToolResult::new(Outcome::Unknown, error)
+            }
             Err(error) => ToolResult::new(Outcome::Error, format!("Failed: {error}")),
         }
     }

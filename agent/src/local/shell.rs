@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::MAX_OUTPUT_BYTES;
+use crate::cancel::Cancel;
 use crate::model::KEY_VARIABLE;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
@@ -20,7 +21,12 @@ const LAST_OUTPUT: Duration = Duration::from_secs(1);
 const WATCHED: &str =
     r#"exec 3<&0; (read -r _ <&3; kill -KILL 0) & bash -c "$1" </dev/null 3<&- 2>&1"#;
 
-pub(super) fn run(dir: &Path, command: &str, timeout: Duration) -> io::Result<String> {
+pub(super) fn run(
+    dir: &Path,
+    command: &str,
+    timeout: Duration,
+    cancel: &Cancel,
+) -> io::Result<String> {
     let mut child = Command::new("bash")
         .args(["-c", WATCHED, "bash", command])
         .current_dir(dir)
@@ -35,7 +41,7 @@ pub(super) fn run(dir: &Path, command: &str, timeout: Duration) -> io::Result<St
     thread::Builder::new().spawn(move || sender.send(stdout.map(start_of)))?;
 
     let deadline = Instant::now() + timeout;
-    while child.try_wait()?.is_none() && Instant::now() < deadline {
+    while child.try_wait()?.is_none() && Instant::now() < deadline && !cancel.is_set() {
         thread::sleep(POLL);
     }
     let has_ended = child.try_wait()?.is_some();
@@ -47,6 +53,10 @@ pub(super) fn run(dir: &Path, command: &str, timeout: Duration) -> io::Result<St
     match (has_ended, status.success()) {
         (true, true) => Ok(output),
         (true, false) => Err(Error::other(format!("{status}\n{output}"))),
+        (false, _) if cancel.is_set() => Err(Error::new(
+            io::ErrorKind::Interrupted,
+            format!("The command was cancelled as it ran, so its outcome is unknown.\n{output}"),
+        )),
         (false, _) => Err(Error::other(format!("stopped after {timeout:?}\n{output}"))),
     }
 }
@@ -68,7 +78,7 @@ mod tests {
 
     #[test]
     fn status_and_both_streams_reach_the_model() {
-        let run = |command| run(Path::new("."), command, TIMEOUT);
+        let run = |command| run(Path::new("."), command, TIMEOUT, &Cancel::default());
         assert_eq!(run("echo a; echo b >&2; cat").unwrap(), "a\nb\n");
         assert_eq!(run("echo a; exit 3").unwrap_err().to_string(), "exit status: 3\na\n");
         assert!(run("head -c 40000 /dev/zero").unwrap().ends_with("[7232 more bytes were cut.]"));
@@ -77,7 +87,7 @@ mod tests {
     /// The output could not end while a `sleep` lived to hold it open.
     #[test]
     fn nothing_outlives_a_call() {
-        let run = |command, timeout| run(Path::new("."), command, timeout);
+        let run = |command, timeout| run(Path::new("."), command, timeout, &Cancel::default());
         assert_eq!(run("sleep 600 & echo a", TIMEOUT).unwrap(), "a\n");
         let error = run("sleep 600 | cat", Duration::from_millis(50)).unwrap_err();
         assert_eq!(error.to_string(), "stopped after 50ms\n");

@@ -1,10 +1,10 @@
-//! `proofrail agent`: the reference agent, at a terminal or behind the agent protocol.
+//! `proofrail agent`: the reference agent, at a terminal, in an editor or behind the agent protocol.
 
 mod chat;
 mod terminal;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proofrail_agent::{Agent, KEY_VARIABLE, LocalTools, Model};
 use proofrail_core::approval::Policy;
@@ -55,6 +55,9 @@ pub(crate) struct Arguments {
         "intake", "strict_bash",
     ])]
     adapter: bool,
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    #[arg(long, conflicts_with_all = ["adapter", "dir", "session", "intake"])]
+    acp: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -70,7 +73,13 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
         proofrail_agent::serve_adapter(io::stdin().lock(), io::stdout().lock(), arguments.mode)?;
         return Ok(Exit::Success);
     }
-    chat::hold(&mut arguments.agent()?.open(&arguments.session, Default::default())?)
+    let agent = arguments.agent(&arguments.dir)?;
+    if arguments.acp {
+        let agent_for = |dir: &Path| arguments.agent(dir).map_err(|BadInput(cause)| cause);
+        proofrail_agent::serve_acp(io::stdin().lock(), io::stdout(), &agent_for)?;
+        return Ok(Exit::Success);
+    }
+    chat::hold(&mut agent.open(&arguments.session, Default::default())?)
 }
 
 /// The model that these flags and the environment name.
@@ -86,16 +95,16 @@ pub(crate) fn model_at(url: Option<String>, name: Option<String>) -> Result<Mode
 }
 
 impl Arguments {
-    fn agent(&self) -> Result<Agent, BadInput> {
+    fn agent(&self, dir: &Path) -> Result<Agent, BadInput> {
         let model = model_at(self.model_url.clone(), self.model.clone())?;
         let model = Model { max_tokens: self.max_tokens, ..model };
-        let toolbox = LocalTools::new(&self.dir).map_err(|error| BadInput::at(&self.dir, error))?;
+        let toolbox = LocalTools::new(dir).map_err(|error| BadInput::at(dir, error))?;
         let mut tools = LocalTools::definitions();
         for tool in tools.iter_mut().filter(|tool| self.allow.contains(&tool.name)) {
             tool.policy = Policy::Allow;
         }
         Ok(Agent {
-            dir: self.dir.clone(),
+            dir: dir.to_owned(),
             summariser: model.clone(),
             model,
             tools,
@@ -103,14 +112,14 @@ impl Arguments {
             person: Box::new(terminal::Terminal),
             delegate: None,
             fold: fold::Config::new(self.mode.unwrap_or_default(), self.window),
-            lattice: self.lattice(),
+            lattice: self.lattice(dir),
             offer: None,
         })
     }
 
     /// Leaving the flag off is no way around a lattice that is open, or one that is damaged.
-    fn lattice(&self) -> Option<lattice::Config> {
-        let status = Workspace::new(&self.dir).lattice().status(&Status::default());
+    fn lattice(&self, dir: &Path) -> Option<lattice::Config> {
+        let status = Workspace::new(dir).lattice().status(&Status::default());
         let has_none = status.is_err_and(|error| error.reason() == Some(Reason::NotOpen));
         let mut config = lattice::Config::default();
         config.strict_bash = self.strict_bash;

@@ -57,6 +57,7 @@ impl Person for Terminal {
                 glimpse("folded", &format!("events {span}; about {tokens} tokens remain"))
             }
             Notice::SummaryFailed(why) => glimpse("no summary", why),
+            Notice::Logged { .. } | Notice::Started(_) => Ok(()),
         };
     }
 }

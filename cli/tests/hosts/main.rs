@@ -1,4 +1,4 @@
-//! `proofrail mcp`, `guard` and `doctor`, as their users run them.
+//! `proofrail agent --acp`, `mcp`, `guard` and `doctor`, as their users run them.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 /// Each function as a test of that name.
@@ -11,6 +11,7 @@ macro_rules! tests {
     };
 }
 
+mod acp;
 mod claude_code;
 mod doctor;
 mod guard;
@@ -20,6 +21,9 @@ mod support;
 
 fn main() -> std::process::ExitCode {
     support::run_tests(
-        [guard::tests(), mcp::tests(), doctor::tests()].into_iter().flatten().collect(),
+        [acp::tests(), vec![acp::official_client()], guard::tests(), mcp::tests(), doctor::tests()]
+            .into_iter()
+            .flatten()
+            .collect(),
     )
 }

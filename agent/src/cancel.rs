@@ -1,0 +1,60 @@
+//! A signal, from another thread, that a turn is to stop.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use crate::error::AgentError;
+
+/// Clones share one signal, which stays set once it is. One thread at a time may wait on it.
+#[derive(Clone, Default)]
+pub(crate) struct Cancel(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    is_set: bool,
+    wake: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl Cancel {
+    pub(crate) fn set(&self) {
+        let mut state = self.state();
+        state.is_set = true;
+        if let Some(wake) = state.wake.take() {
+            wake();
+        }
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.state().is_set
+    }
+
+    pub(crate) fn check(&self) -> Result<(), AgentError> {
+        if self.is_set() { Err(AgentError::Cancelled) } else { Ok(()) }
+    }
+
+    /// A channel that is sent `None` when the signal is set. There is none if it already is.
+    pub(crate) fn channel<T: Send + 'static>(&self) -> Option<Channel<T>> {
+        let mut state = self.state();
+        let (sender, receiver) = mpsc::channel();
+        let waker = sender.clone();
+        state.wake = Some(Box::new(move || drop(waker.send(None))));
+        (!state.is_set).then_some((sender, receiver))
+    }
+
+    /// Waits for a blocking job. If the signal comes first, the job ends unheard on its thread.
+    pub(crate) fn race<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, AgentError> {
+        let (sender, receiver) = self.channel().ok_or(AgentError::Cancelled)?;
+        thread::Builder::new().spawn(move || drop(sender.send(Some(job()))))?;
+        receiver.recv().ok().flatten().ok_or(AgentError::Cancelled)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+type Channel<T> = (Sender<Option<T>>, Receiver<Option<T>>);

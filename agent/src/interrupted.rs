@@ -1,0 +1,73 @@
+//! Closes the calls of a turn that was cut short, and runs none of them.
+
+use proofrail_core::approval::{Call, Decision, Outcome, Policy, Reason, State};
+use proofrail_core::fold::Event;
+
+use crate::calls::UNKNOWN;
+use crate::error::AgentError;
+use crate::run::Run;
+
+impl Run<'_> {
+    /// Gives each open call its one result. `why` says why those that never began did not run.
+    pub(crate) fn close_open_calls(&mut self, why: &str) -> Result<(), AgentError> {
+        let Some((turn, results)) = self.latest_turn()? else { return Ok(()) };
+        for (index, made) in turn.event.tool_calls.into_iter().enumerate() {
+            if results.iter().any(|result| result.tool_call_id.as_ref() == Some(&made.id)) {
+                continue;
+            }
+            let call_id = self.settings.call_id(turn.position, index);
+            let event = match self.close_pause(&call_id, why)? {
+                Some((Some(Outcome::Ok), text)) => Event::tool(made.id, text),
+                Some((_, text)) => Event::tool_error(made.id, text),
+                None if self.may_have_run(&call_id)? => Event::tool_error(made.id, UNKNOWN),
+                None => Event::tool_error(made.id, format!("The call did not run: {why}.")),
+            };
+            self.append(event)?;
+        }
+        Ok(())
+    }
+
+    /// Whether an earlier process got as far as requesting this call, which did not pause. If not,
+    /// the id is spent now, so that the call never can run (APR-5).
+    pub(crate) fn may_have_run(&mut self, call_id: &str) -> Result<bool, AgentError> {
+        if self.open_approval()?.is_some_and(|open| open.call.call_id == call_id) {
+            return Ok(false);
+        }
+        // The tool may be gone by now, so only the id is given.
+        let (call_id, none) = (call_id.to_owned(), "none".to_owned());
+        let call = Call { call_id, name: none.clone(), source: none, arguments: String::new() };
+        match self.workspace.approvals().request(&self.id, &call, Policy::Refuse) {
+            Err(error) if error.reason().is_none() => Err(error.into()),
+            refused => Ok(refused.is_err_and(|error| error.reason() == Some(Reason::CallIdReused))),
+        }
+    }
+
+    /// The outcome and the text for the model, if the run was left paused on this call.
+    fn close_pause(
+        &mut self,
+        call_id: &str,
+        why: &str,
+    ) -> Result<Option<(Option<Outcome>, String)>, AgentError> {
+        let Some(open) = self.open_approval()?.filter(|open| open.call.call_id == call_id) else {
+            return Ok(None);
+        };
+        let (run, approvals) = (&self.id, self.workspace.approvals());
+        let closed = match open.state {
+            State::Asked => {
+                approvals.decide(run, &open.call, Decision::Refused, Some(why)).map(drop)
+            }
+            State::Approved => approvals.finish(run, call_id, Outcome::NotRun, Some(why)).map(drop),
+            _ => Ok(()),
+        };
+        match closed {
+            // It was begun, and this process has the run's lock, so its executor is dead (APR-25).
+            Err(error) if error.reason() == Some(Reason::ApprovalStale) => {
+                let checkpoint = approvals.checkpoint(run)?;
+                approvals.restore(&checkpoint)?;
+            }
+            closed => closed?,
+        }
+        let outcome = approvals.approval(run)?.and_then(|closed| closed.outcome);
+        Ok(Some((outcome, approvals.continuation(run, call_id, &[])?)))
+    }
+}
