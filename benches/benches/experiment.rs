@@ -41,7 +41,7 @@ fn main() -> Outcome<ExitCode> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let url = format!("http://{}/v1", listener.local_addr()?);
     let (_serving, stop) = tokio::sync::oneshot::channel();
-    proofrail_scenarios::host::serve(listener, axum::Router::new().fallback(complete), stop)?;
+    proofrail_stage::serve(listener, axum::Router::new().fallback(complete), stop)?;
 
     let folder = scratch()?;
     let plan = write_starter(folder.path())?;

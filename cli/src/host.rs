@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use proofrail_agent::host::guard::{self, Objection};
 use proofrail_agent::host::mcp;
-use proofrail_scenarios::text::printable;
+use proofrail_render::text::printable;
 
 use crate::exit::{BadInput, Ending, Exit};
 use crate::output;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use proofrail_scenarios::text::{inert_json, printable};
+use proofrail_render::text::{inert_json, printable};
 use serde::Serialize;
 
 use crate::exit::BadInput;

@@ -12,7 +12,8 @@ use proofrail_core::fold::clip;
 use proofrail_core::store::STATE_DIR;
 use proofrail_graders::report::Cause;
 use proofrail_graders::run_folder::{Fixed, Folder, Record, RunId, Seen, Stopped};
-use proofrail_scenarios::host::{copy_tree, lock};
+use proofrail_stage::lock;
+use proofrail_stage::process::copy_tree;
 
 use crate::arm::{Arm, Settings, Treatment};
 use crate::endpoint::Endpoint;

@@ -4,8 +4,12 @@ use std::path::Path;
 
 use proofrail_core::lattice::{self, params};
 use proofrail_core::{Workspace, fold};
-use proofrail_scenarios::host::{Peer, lock};
-use serde_json::{Value, json};
+use proofrail_stage::drivers::adapter;
+use proofrail_stage::lock;
+use proofrail_stage::process::{Launcher, Program};
+use proofrail_stage::turns::{Input, Outcome, UserMessage};
+use proofrail_stage::{Agent, Journal, Setup, Stop, Trace};
+use serde_json::{Map, Value, json};
 
 use crate::arm::Arm;
 use crate::experiment::Experiment;
@@ -29,7 +33,7 @@ pub(crate) struct Player<'a> {
 }
 
 enum Way {
-    Adapter { peer: Box<Peer>, can_compact: bool },
+    Driven { agent: Box<Agent>, trace: Trace },
     Command { words: Vec<String>, env: Vec<(String, String)> },
 }
 
@@ -62,49 +66,46 @@ impl<'a> Player<'a> {
             open_lattice(opened, &task.name, &room.workspace()).map_err(failed)?;
         }
         let words = arm.adapter.as_ref().map_or(reference.to_vec(), wrapped);
-        let mut peer =
-            Box::new(Peer::start(&mut room.command(&words, &env)).map_err(Fault::SetUp)?);
         let window = arm.window.or(task.window).unwrap_or(plan.model.window);
         let mut fold: fold::Config = arm.fold.unwrap_or_default();
         fold.window = window;
-        let mut config = json!({ "fold": fold });
-        arm.lattice.iter().for_each(|lattice| config["lattice"] = json!(lattice));
-        task.tools.iter().for_each(|tools| config["offer"] = json!(tools));
-        let params = json!({
-            "protocol": 1, "dir": room.workspace(), "modelUrl": url("v1"), "toolUrl": url("tools"),
-            "personUrl": url("person"), "tools": stage.tools(), "contextTokens": window, "config": config,
-        });
-        let identity =
-            peer.call("initialize", params, || stage.proxy.is_over()).map_err(Fault::SetUp)?;
-        let can_compact =
-            identity["features"].as_array().is_some_and(|all| all.contains(&json!("compact")));
-        Ok(Self { stage, way: Way::Adapter { peer, can_compact } })
+        let mut config = Map::from_iter([("fold".to_owned(), json!(fold))]);
+        config.extend(arm.lattice.iter().map(|lattice| ("lattice".to_owned(), json!(lattice))));
+        config.extend(task.tools.iter().map(|tools| ("offer".to_owned(), json!(tools))));
+        let setup = Setup {
+            dir: room.workspace(),
+            url: stage.url.clone(),
+            tools: stage.tools(),
+            context_tokens: Some(window),
+            config,
+            delegate: None,
+        };
+        let (program, trace) = (Program::Command(room.launch(&words, &env)), Trace::default());
+        let launcher = Launcher { program, trace: trace.clone(), timeout: stage.proxy.limits.time };
+        let journal = Journal::new(trace.bell.clone());
+        let mut agent = Box::new(Agent::new(adapter::starter(launcher), setup, journal));
+        agent.start().map_err(|stop| Fault::SetUp(with_stderr(&stop, &trace)))?;
+        Ok(Self { stage, way: Way::Driven { agent, trace } })
     }
 
     /// Gives the agent a message, and waits for its answer.
     pub(crate) fn send(&mut self, text: &str) -> Result<String, Fault> {
         let proxy = &self.stage.proxy;
         match &mut self.way {
-            Way::Adapter { peer, .. } => {
-                let mut call = ("agent.send", json!({ "run": RUN, "text": text }));
+            Way::Driven { agent, trace } => {
+                let mut input = Input::from(UserMessage::new(RUN, text));
                 loop {
-                    let outcome =
-                        peer.call(call.0, call.1, || proxy.is_over()).map_err(Fault::Agent)?;
-                    let Some(pending) =
-                        outcome["pending"].as_array().filter(|_| outcome["status"] == "paused")
-                    else {
-                        let nonsense =
-                            || Fault::Agent(format!("its result is no outcome: {outcome}"));
-                        return outcome["text"].as_str().map(str::to_owned).ok_or_else(nonsense);
-                    };
-                    let decisions: Value = pending
-                        .iter()
-                        .map(|call| json!({ "callId": call["callId"], "approved": true }))
-                        .collect();
-                    call = (
-                        "agent.resume",
-                        json!({ "run": RUN, "token": outcome["token"], "decisions": decisions }),
-                    );
+                    let outcome = agent.give(input).and_then(|()| {
+                        trace.bell.until(|| match agent.poll()? {
+                            None if proxy.is_over() => Err(Stop::error("it gave no reply in time")),
+                            outcome => Ok(outcome),
+                        })
+                    });
+                    match outcome.map_err(|stop| Fault::Agent(with_stderr(&stop, trace)))? {
+                        Outcome::Done(answer) => return Ok(answer),
+                        Outcome::Paused(pause) => input = pause.approval().into(),
+                        other => return Err(Fault::Agent(other.to_string())),
+                    }
                 }
             }
             Way::Command { words, env } => {
@@ -129,11 +130,13 @@ impl<'a> Player<'a> {
 
     /// Whether it compacted.
     pub(crate) fn compact(&mut self) -> Result<bool, Fault> {
-        let Way::Adapter { peer, can_compact: true } = &mut self.way else { return Ok(false) };
-        let result =
-            peer.call("agent.compact", json!({ "run": RUN }), || self.stage.proxy.is_over());
-        Ok(result.map_err(Fault::Agent)?["compacted"] == true)
+        let Way::Driven { agent, trace } = &mut self.way else { return Ok(false) };
+        agent.compact(RUN).map_err(|stop| Fault::Agent(with_stderr(&stop, trace)))
     }
+}
+
+fn with_stderr(stop: &Stop, trace: &Trace) -> String {
+    format!("{stop}\n{}", trace.stderr()).trim_end().to_owned()
 }
 
 fn open_lattice(opened: &OpenedLattice, title: &str, dir: &Path) -> Result<(), lattice::Error> {

@@ -3,12 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 
-use proofrail_scenarios::host::{self, Scratch, TICK};
-use proofrail_scenarios::text::without_machine_paths;
+use proofrail_render::paths::without_machine_paths;
+use proofrail_stage::TICK;
+use proofrail_stage::process::{Launch, Scratch};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use serde::Deserialize;
 
@@ -95,13 +96,13 @@ impl Room {
         folders.iter().fold(text.to_owned(), fill)
     }
 
-    pub(crate) fn command(&self, words: &[String], env: &[(String, String)]) -> Command {
-        let mut command = Command::new(words.first().map_or("", String::as_str));
-        command.args(words.iter().skip(1)).current_dir(self.workspace()).env_clear();
-        command.env("LANG", "C.UTF-8").env("HOME", self.scratch.path().join("home"));
-        command.env("TMPDIR", self.scratch.path().join("tmp"));
-        command.envs(self.passed.iter().chain(env).cloned());
-        command
+    pub(crate) fn launch(&self, words: &[String], env: &[(String, String)]) -> Launch {
+        let folder = |name| self.scratch.path().join(name).to_string_lossy().into_owned();
+        let fresh =
+            [("LANG", "C.UTF-8".to_owned()), ("HOME", folder("home")), ("TMPDIR", folder("tmp"))];
+        let fresh = fresh.into_iter().map(|(name, value)| (name.to_owned(), value));
+        let env = fresh.chain(self.passed.iter().chain(env).cloned()).collect();
+        Launch { words: words.to_vec(), folder: Some(self.workspace()), env: Some(env) }
     }
 
     /// Runs a command until it ends or `gives_up` holds, and then kills all that it started.
@@ -117,9 +118,12 @@ impl Room {
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let watcher =
             ["/bin/sh", "-c", WATCHED, &stdin.path().to_string_lossy()].map(str::to_owned);
-        let mut command = self.command(&[&watcher, words].concat(), env);
+        let mut command = self
+            .launch(&[&watcher, words].concat(), env)
+            .command()
+            .map_err(|stop| io::Error::other(stop.to_string()))?;
         command.stdin(Stdio::piped()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let mut child = host::spawn(&mut command)?;
+        let mut child = proofrail_stage::process::spawn(&mut command)?;
 
         // It is not reaped, so its group's id stays ours until the kill.
         let (id, (sender, exit)) = (WaitId::Pid(Pid::from_child(&child)), mpsc::channel());
@@ -135,7 +139,7 @@ impl Room {
                 _ => break None,
             }
         };
-        host::kill(&mut child);
+        proofrail_stage::process::kill(&mut child);
         let status = child.wait()?;
         let failure = stopped
             .map(str::to_owned)

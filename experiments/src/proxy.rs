@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use proofrail_core::fold::{self, clip};
 use proofrail_graders::report::Cause;
 use proofrail_graders::run_folder::{Seen, Stopped};
-use proofrail_scenarios::host::{TICK, lock};
+use proofrail_stage::{TICK, lock};
 use serde_json::{Value, json};
 
 use crate::arm::Settings;

@@ -10,7 +10,7 @@ use proofrail_graders::Error;
 use proofrail_graders::report::Cause;
 use proofrail_graders::run_folder::{Folder, is_run_folder};
 use proofrail_graders::run_folder::{Record, RunId};
-use proofrail_scenarios::host::{self, lock};
+use proofrail_stage::lock;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::attempt::Context;
@@ -159,7 +159,7 @@ impl<'a> Runner<'a> {
                 });
             }
         });
-        host::kill_strays();
+        proofrail_stage::process::kill_strays();
         lock(&halt).take().map_or(Ok(()), |cause| {
             Err(Error::Question(format!(
                 "{cause}\nThat run is not recorded; the same command goes on from it."

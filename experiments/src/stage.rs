@@ -14,9 +14,10 @@ use proofrail_agent::{LocalTools, Toolbox};
 use proofrail_core::approval::Outcome;
 use proofrail_core::fold::clip;
 use proofrail_graders::run_folder::Asked;
-use proofrail_scenarios::host::{self, Ask, AskKind, lock};
+use proofrail_stage::journal::{Ask, AskKind};
+use proofrail_stage::{Policy, ToolSpec, lock};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::person::Person;
@@ -67,12 +68,16 @@ impl Stage {
         let stage =
             Arc::new(Self { proxy, task: task.clone(), shell_wrapper, script, url, secret });
         let (stop, stopped) = oneshot::channel();
-        host::serve(listener, Router::new().fallback(handle).with_state(stage.clone()), stopped)?;
+        proofrail_stage::serve(
+            listener,
+            Router::new().fallback(handle).with_state(stage.clone()),
+            stopped,
+        )?;
         Ok((stage, stop))
     }
 
     /// The tools of the task, as `initialize` takes them.
-    pub(crate) fn tools(&self) -> Vec<Value> {
+    pub(crate) fn tools(&self) -> Vec<ToolSpec> {
         let question = json!({ "type": "object", "properties": { "question": { "type": "string" } }, "required": ["question"] });
         let ask = (
             "ask".to_owned(),
@@ -84,7 +89,9 @@ impl Stage {
             .map(|tool| (tool.name, tool.description, tool.parameters));
         let offered = local.chain([ask]).filter(|(name, ..)| self.offers(name));
         offered
-            .map(|(name, description, parameters)| json!({ "name": name, "description": description, "parameters": parameters, "policy": "allow" }))
+            .map(|(name, description, parameters)| {
+                ToolSpec::new(&name, &description, parameters, Policy::Allow)
+            })
             .collect()
     }
 

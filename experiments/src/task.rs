@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use proofrail_graders::error::{list, quoted};
-use proofrail_scenarios::host::copy_tree;
+use proofrail_stage::process::copy_tree;
 use serde::Deserialize;
 use serde_json::Value;
 

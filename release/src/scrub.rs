@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use proofrail_scenarios::text::without_machine_paths;
+use proofrail_render::paths::without_machine_paths;
 use regex::Regex;
 use serde_json::Value;
 

@@ -4,6 +4,7 @@
 
 pub mod html;
 pub mod markdown;
+pub mod paths;
 pub mod plot;
 mod table;
 pub mod text;

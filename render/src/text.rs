@@ -1,5 +1,9 @@
 //! Text that is safe to show in a terminal, and numbers in words.
 
+const MAX_EXCERPT_CHARS: usize = 600;
+/// How much that two texts share is still shown before they part.
+const SHARED_CHARS_SHOWN: usize = 80;
+
 /// One line in which no character can move the cursor, reorder text or break XML.
 pub fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
@@ -43,9 +47,36 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// The start of a text that may be huge.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(MAX_EXCERPT_CHARS) {
+        Some((end, _)) => format!("{}… ({} more bytes)", &text[..end], text.len() - end),
+        None => text.to_owned(),
+    }
+}
+
+/// Excerpts of two texts that show where they part.
+pub fn excerpts(expected: &str, actual: &str) -> (String, String) {
+    let shared = expected.chars().zip(actual.chars()).take_while(|(a, b)| a == b).count();
+    if shared + SHARED_CHARS_SHOWN <= MAX_EXCERPT_CHARS {
+        return (excerpt(expected), excerpt(actual));
+    }
+    let start: usize = expected.chars().take(shared - SHARED_CHARS_SHOWN).map(char::len_utf8).sum();
+    let from_start = |text: &str| format!("({start} equal bytes) …{}", excerpt(&text[start..]));
+    (from_start(expected), from_start(actual))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_texts_are_shown_where_they_part() {
+        let shared = "é".repeat(5000);
+        let (expected, actual) = excerpts(&format!("{shared}yes"), &format!("{shared}no"));
+        assert_eq!(expected, format!("(9840 equal bytes) …{}yes", "é".repeat(80)));
+        assert!(actual.ends_with("éno"));
+    }
 
     #[test]
     fn control_and_direction_characters_are_spelt_out() {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::SuiteError;
-pub(crate) use crate::stop::{Judged, Stop, require, require_equal};
+use crate::error::SuiteError;
 use crate::trial::Trial;
+use proofrail_stage::{Ability, Greeting, Identity, Judged, Stop};
 
-/// The contracts that a subject can claim.
-pub(crate) const CONTRACTS: [&str; 3] = ["approval", "fold", "lattice"];
+pub(crate) const CONTRACTS: [&str; 3] = Identity::CONTRACTS;
 
 pub(crate) fn require_contracts(names: &[String]) -> Result<(), SuiteError> {
     let unknown = names.iter().find(|name| !CONTRACTS.contains(&name.as_str()));
@@ -44,6 +43,8 @@ pub(crate) struct Case {
     pub contracts: Vec<String>,
     /// What it must declare besides.
     pub features: Vec<&'static str>,
+    /// What its driver must be able to ask of it.
+    pub abilities: Vec<Ability>,
     pub is_advisory: bool,
     pub body: Arc<dyn Fn(&Trial) -> Judged + Send + Sync>,
 }
@@ -63,6 +64,7 @@ impl Case {
             seam: Seam::Port,
             contracts: Vec::new(),
             features: Vec::new(),
+            abilities: Vec::new(),
             is_advisory: false,
             body: Arc::new(body),
         }
@@ -81,4 +83,22 @@ impl Case {
     pub(crate) fn advisory(self) -> Self {
         Self { is_advisory: true, ..self }
     }
+
+    /// Skips the case unless it applies to this subject.
+    pub(crate) fn admit(&self, greeting: &Greeting) -> Judged {
+        let identity = &greeting.identity;
+        if let Some(contract) = self.contracts.iter().find(|contract| !identity.claims(contract)) {
+            return Err(Stop::skip(format_args!("the subject does not claim {contract}")));
+        }
+        if let Some(feature) = self.features.iter().find(|feature| !identity.declares(feature)) {
+            return Err(Stop::skip(format_args!("the subject does not declare {feature}")));
+        }
+        let lacking = self.abilities.iter().find(|ability| !greeting.can(**ability));
+        lacking.map_or(Ok(()), |ability| Err(Stop::skip(ability.lack())))
+    }
+}
+
+/// These cases, each for subjects that claim `contract`.
+pub(crate) fn of_contract(contract: &str, cases: impl IntoIterator<Item = Case>) -> Vec<Case> {
+    cases.into_iter().map(|case| case.contract(contract)).collect()
 }

@@ -11,37 +11,20 @@
 //! }
 //! ```
 
-mod agent;
 mod case;
 mod checks;
-mod client;
-mod evidence;
-mod exact;
+mod error;
 #[doc(hidden)]
 pub mod explore;
-mod faults;
-mod greeting;
-#[doc(hidden)]
-pub mod host;
-mod judge;
-mod known_failures;
-mod libtest;
-mod link;
-#[doc(hidden)]
-pub mod on_demand;
-mod own_vectors;
-mod replay;
 mod report;
-mod session;
-mod stage;
-mod stop;
+mod runner;
 mod subject;
-mod suite;
-#[doc(hidden)]
-pub mod text;
 mod trial;
 
-pub use greeting::Identity;
+pub use error::SuiteError;
+pub use proofrail_stage::Identity;
 pub use report::{CaseResult, Failure, Report, Status, SuiteInfo, Summary, Verdict};
+#[doc(hidden)]
+pub use runner::on_demand;
+pub use runner::suite::Suite;
 pub use subject::{Port, Subject};
-pub use suite::{Suite, SuiteError};

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::SuiteError;
+use proofrail_stage::process::{Launch, Program};
+
+use crate::error::SuiteError;
 
 /// A port in this process. It speaks the same JSON-RPC lines as one that is a command.
 pub trait Port {
@@ -17,22 +19,14 @@ impl Port for proofrail_core::port::Server {
     }
 }
 
-pub(crate) type PortFactory = Arc<dyn Fn() -> Box<dyn Port> + Send + Sync>;
-
 /// An implementation that the harness can start as often as it needs.
 #[derive(Clone)]
-pub struct Subject(pub(crate) Kind);
-
-#[derive(Clone)]
-pub(crate) enum Kind {
-    Command(Vec<String>),
-    InProcess(PortFactory),
-}
+pub struct Subject(pub(crate) Program);
 
 impl Subject {
     /// A program and its arguments. It is started afresh for each case, in the current folder.
     pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self(Kind::Command(words.into_iter().map(Into::into).collect()))
+        Self(Program::Command(Launch::new(words.into_iter().map(Into::into).collect())))
     }
 
     /// A command line, split as a shell splits words. No shell runs, so nothing is expanded.
@@ -44,13 +38,16 @@ impl Subject {
 
     /// A Rust type. A restart drops the value and calls `start` for another.
     pub fn in_process<P: Port + 'static>(start: impl Fn() -> P + Send + Sync + 'static) -> Self {
-        Self(Kind::InProcess(Arc::new(move || Box::new(start()))))
+        Self(Program::InProcess(Arc::new(move || {
+            let mut port = start();
+            Box::new(move |request| port.reply(request))
+        })))
     }
 
     pub(crate) fn words(&self) -> Option<&[String]> {
         match &self.0 {
-            Kind::Command(words) => Some(words),
-            Kind::InProcess(_) => None,
+            Program::Command(launch) => Some(&launch.words),
+            Program::InProcess(_) => None,
         }
     }
 }

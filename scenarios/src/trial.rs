@@ -1,21 +1,17 @@
 //! What one case runs in: a scratch folder, the subject's processes and a record of the steps.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use proofrail_stage::process::{Launcher, Scratch};
+use proofrail_stage::rpc::Client;
+use proofrail_stage::{Exchange, Judged, PROTOCOL, Trace};
 use serde_json::{Value, json};
 
-use crate::Subject;
-use crate::client::Client;
-use crate::evidence::Exchange;
-use crate::link::cleanup::Scratch;
-use crate::link::{self, StderrTail};
-use crate::stop::Judged;
-
-pub(crate) const PROTOCOL: u32 = 1;
+use crate::subject::Subject;
 
 /// One run of one case.
 pub(crate) struct Trial<'a> {
@@ -23,10 +19,8 @@ pub(crate) struct Trial<'a> {
     timeout: Duration,
     scratch: Scratch,
     workspace: PathBuf,
-    exchange: Exchange,
-    stderr: StderrTail,
+    trace: Trace,
     step: RefCell<String>,
-    started: Cell<usize>,
     measurements: RefCell<BTreeMap<String, u64>>,
 }
 
@@ -39,19 +33,9 @@ impl<'a> Trial<'a> {
         let scratch = Scratch::new()?;
         let workspace = scratch.path().join("workspace");
         std::fs::create_dir(&workspace)?;
-        let (stderr, step, started) = (StderrTail::default(), RefCell::default(), Cell::new(0));
-        let measurements = RefCell::default();
-        Ok(Self {
-            subject,
-            timeout,
-            scratch,
-            workspace,
-            exchange,
-            stderr,
-            step,
-            started,
-            measurements,
-        })
+        let (trace, step, measurements) =
+            (Trace::new(exchange), RefCell::default(), RefCell::default());
+        Ok(Self { subject, timeout, scratch, workspace, trace, step, measurements })
     }
 
     pub(crate) fn subject(&self) -> &Subject {
@@ -70,7 +54,7 @@ impl<'a> Trial<'a> {
     /// Says what the case does from here on, for a failure to show.
     pub(crate) fn step(&self, label: impl Display) {
         let label = label.to_string();
-        self.exchange.heading(&label);
+        self.trace.exchange.heading(&label);
         self.step.replace(label);
     }
 
@@ -92,12 +76,13 @@ impl<'a> Trial<'a> {
         self.timeout
     }
 
-    pub(crate) fn exchange(&self) -> &Exchange {
-        &self.exchange
+    pub(crate) fn trace(&self) -> &Trace {
+        &self.trace
     }
 
-    pub(crate) fn stderr(&self) -> String {
-        self.stderr.text()
+    /// What starts `subject` within this trial.
+    pub(crate) fn launcher(&self, subject: &Subject) -> Launcher {
+        Launcher { program: subject.0.clone(), trace: self.trace.clone(), timeout: self.timeout }
     }
 
     /// Starts the subject, and sends it nothing.
@@ -124,10 +109,7 @@ impl<'a> Trial<'a> {
 
     /// Starts something other than the subject as it was given; `role` names it in the exchange.
     pub(crate) fn start_other(&self, role: &str, subject: &Subject) -> Judged<Client> {
-        self.started.set(self.started.get() + 1);
-        let name = format!("{role} {}", self.started.get());
-        let link = link::start(subject, &self.stderr)?;
-        Ok(Client::new(name, link, self.exchange.clone(), self.timeout))
+        self.launcher(subject).start(role).map(Client::new)
     }
 }
 

@@ -20,8 +20,8 @@ class Judge:
         self._process = subprocess.Popen(
             cargo.judge(), cwd=WORK, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        checks = [REPOSITORY / "scenarios/src" / folder for folder in ("checks", "faults")]
-        scenarios = digest(*sorted(file for folder in checks for file in folder.rglob("*.rs")))
+        checks = REPOSITORY / "scenarios/src/checks/port"
+        scenarios = digest(*sorted(checks.rglob("*.rs")))
         self.versions: dict[str, str] = {
             case: digest(
                 case, scenarios if is_scenario(case) else REPOSITORY / f"vectors/{case}.json"

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use proofrail_agent::{AgentError, Answer, Rest, Run};
 use proofrail_core::approval::{Call, Decision};
 use proofrail_core::fold::{Mode, Trigger};
-use proofrail_scenarios::text::printable;
+use proofrail_render::text::printable;
 
 use super::terminal::{prompt, quote, say, show_json};
 use crate::context::words;

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, ErrorKind, Read, Write};
 use proofrail_agent::{Notice, Person};
 use proofrail_core::fold::clip;
 use proofrail_core::lattice::params::Policy;
-use proofrail_scenarios::text::{grouped, printable};
+use proofrail_render::text::{grouped, printable};
 use serde_json::Value;
 
 use crate::context::words;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use proofrail_scenarios::text::printable;
+use proofrail_render::text::printable;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

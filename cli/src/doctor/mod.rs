@@ -8,8 +8,8 @@ mod workspace;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proofrail_render::text::counted;
 use proofrail_scenarios::Suite;
-use proofrail_scenarios::text::counted;
 use serde_json::json;
 
 use self::finding::{Finding, Status};

@@ -7,7 +7,7 @@ use proofrail_core::fold::{self, Folds, Mode};
 use proofrail_core::lattice::{DebtOutcome, Lattice, Lease, Reason};
 use proofrail_core::store::{self, STATE_DIR};
 use proofrail_core::{Error, StoreError, Workspace};
-use proofrail_scenarios::text::counted;
+use proofrail_render::text::counted;
 use rustix::fs::{Access, access};
 
 use super::finding::{Check, Finding};

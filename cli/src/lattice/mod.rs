@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use proofrail_core::lattice::{Error, Lattice, Reason, Transfer, params};
 use proofrail_core::{StoreError, Workspace};
-use proofrail_scenarios::text::{counted, printable};
+use proofrail_render::text::{counted, printable};
 use serde::Serialize;
 use serde_json::json;
 

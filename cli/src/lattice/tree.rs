@@ -1,7 +1,7 @@
 //! A plan as text for a terminal. Every text in it came from a model, so none is written raw.
 
 use proofrail_core::lattice::{Debt, DebtOutcome, Evidence, Focus, Lease, Outline, OutlineNode};
-use proofrail_scenarios::text::printable;
+use proofrail_render::text::printable;
 
 /// Where a text in the tree is cut. A node that is asked for by id is shown whole.
 const MAX_CHARS: usize = 100;

@@ -38,7 +38,7 @@ impl Model {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let (_serving, stop) = tokio::sync::oneshot::channel();
-        proofrail_scenarios::host::serve(listener, router, stop).unwrap();
+        proofrail_stage::serve(listener, router, stop).unwrap();
         Self { url, requests, _serving }
     }
 

@@ -1,65 +1,18 @@
 //! Every case: the vectors, and the numbered scenarios' checks.
 
-mod approval_races;
-mod at_most_once;
-mod compaction_fence;
-mod contract_fence;
-mod cross_restore;
-mod decisions;
-mod end_of_input;
-mod evidence_gate;
-mod fold;
-mod intake;
-mod kept_facts;
-mod lattice;
-mod long_task;
-mod pause;
-mod restore;
-mod rival_resumes;
-mod several_calls;
-mod shown_arguments;
-mod stale_decisions;
-mod summaries;
+pub(crate) mod agent;
+pub(crate) mod port;
 
-pub(crate) use intake::FRAMING_LISTS;
 use proofrail_vectors::BadVector;
 
 use crate::case::Case;
-use crate::replay;
 
 /// In order of id.
 pub(crate) fn all() -> Result<Vec<Case>, BadVector> {
-    let scenarios = [
-        approval_races::cases(),
-        at_most_once::cases(),
-        compaction_fence::cases(),
-        contract_fence::cases(),
-        cross_restore::cases(),
-        decisions::cases(),
-        end_of_input::cases(),
-        evidence_gate::cases(),
-        fold::cases(),
-        intake::cases(),
-        kept_facts::cases(),
-        lattice::cases(),
-        long_task::cases(),
-        pause::cases(),
-        restore::cases(),
-        rival_resumes::cases(),
-        several_calls::cases(),
-        shown_arguments::cases(),
-        stale_decisions::cases(),
-        summaries::cases(),
-    ];
-    let vectors = proofrail_vectors::all()?.into_iter().map(replay::case_of);
-    let mut cases: Vec<_> = vectors.chain(scenarios.into_iter().flatten()).collect();
+    let vectors = proofrail_vectors::all()?.into_iter().map(port::vector::case_of);
+    let mut cases: Vec<_> = vectors.chain(port::cases()).chain(agent::cases()).collect();
     cases.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(cases)
-}
-
-/// These cases, each for subjects that claim `contract`.
-fn of_contract(contract: &str, cases: impl IntoIterator<Item = Case>) -> Vec<Case> {
-    cases.into_iter().map(|case| case.contract(contract)).collect()
 }
 
 #[cfg(test)]

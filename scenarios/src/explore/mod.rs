@@ -26,13 +26,16 @@ use sha2::{Digest, Sha256};
 pub use self::outcome::{Difference, Exploration, Explored};
 use self::recorder::Recording;
 use self::runner::Runner;
-use crate::case::{CONTRACTS, Seam, Stop, require_contracts};
-use crate::judge::Judge;
-use crate::link::cleanup;
-use crate::session::smoke_test_text;
-use crate::suite::PORT_TIMEOUT;
-use crate::text::shell_word;
-use crate::{Subject, SuiteError, replay};
+use crate::case::{CONTRACTS, Seam, require_contracts};
+use crate::checks::port::vector;
+use crate::error::SuiteError;
+use crate::runner::judge::Judge;
+use crate::runner::session::smoke_test_text;
+use crate::runner::suite::PORT_TIMEOUT;
+use crate::subject::Subject;
+use proofrail_render::paths::shell_word;
+use proofrail_stage::Stop;
+use proofrail_stage::process;
 
 /// How many sequences each contract gets, unless the caller says otherwise.
 pub const DEFAULT_SEQUENCES: u32 = 60;
@@ -67,7 +70,7 @@ impl Explorer {
             std::fs::create_dir_all(out).map_err(|error| SuiteError::at(out, error))?;
         }
         let exploration = self.explore_claimed(progress);
-        cleanup::kill_strays();
+        process::kill_strays();
         exploration
     }
 
@@ -75,7 +78,7 @@ impl Explorer {
         let judge =
             Judge::new(Seam::Port, self.subject.clone(), self.timeout(), None, self.rerun());
         let mut exploration = Exploration { seed: self.seed, ..Exploration::default() };
-        let identity = match judge.greeting() {
+        let identity = match judge.identity() {
             Ok(identity) => identity,
             Err(stopped) => {
                 if let Stop::Unstartable(cause) = &stopped.stop {
@@ -155,10 +158,10 @@ impl Explorer {
         let vector = recording.to_vector(&title);
         let id = format!("{}/explored/{:.12}", contract.name, hex::encode(Sha256::digest(&vector)));
         let parsed = proofrail_vectors::Vector::parse(&id, vector.as_bytes());
-        let mut result = judge.judge(&replay::case_of(parsed.map_err(SuiteError::new)?));
+        let mut result = judge.judge(&vector::case_of(parsed.map_err(SuiteError::new)?));
         let file = self.out.as_ref().map(|out| out.join(format!("{id}.json")));
         match &file {
-            Some(file) => replay::write(file, vector.as_bytes(), false)
+            Some(file) => vector::write(file, vector.as_bytes(), false)
                 .map_err(|error| SuiteError::at(file, error))?,
             None => result.failure.iter_mut().for_each(|failure| failure.rerun = None),
         }
@@ -181,7 +184,7 @@ impl Explorer {
 
     fn rerun(&self) -> String {
         let port = shell_word(self.subject.words().unwrap_or_default());
-        let out = self.out.as_deref().map(crate::text::shell_path).unwrap_or_default();
+        let out = self.out.as_deref().map(proofrail_render::paths::shell_path).unwrap_or_default();
         let timeout = self.timeout.map(|it| format!(" --timeout {}", it.as_secs_f64()));
         let timeout = timeout.unwrap_or_default();
         format!("proofrail check --port {port} --vectors {out}{timeout} --only")

@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::report::text::{describe, indented};
-use crate::text::{counted, inert_json, printable};
-use crate::{CaseResult, Verdict};
+use crate::report::{CaseResult, Verdict};
+use proofrail_render::text::{counted, inert_json, printable};
 
 /// The result of exploring one port.
 #[derive(Debug, Clone, Default)]

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use super::action::{Action, Call, Sequence};
 use super::memory::Memory;
 use super::{Contract, expectation};
-use crate::SuiteError;
-use crate::client::{Reply, read_reply};
-use crate::link::cleanup::Scratch;
-use crate::replay::change_files;
+use crate::checks::port::vector::change_files;
+use crate::error::SuiteError;
 use crate::trial::initialize_params;
+use proofrail_stage::process::Scratch;
+use proofrail_stage::rpc::{Reply, read_reply};
 
 const DEFAULT_SNAPSHOT_EVERY: u64 = 1024;
 

@@ -5,12 +5,13 @@ use std::time::Duration;
 use proofrail_vectors::Vector;
 
 use super::recorder::Recording;
-use crate::case::Stop;
-use crate::client::Client;
-use crate::evidence::Exchange;
-use crate::replay::Replay;
+use crate::checks::port::vector::Replay;
+use crate::error::SuiteError;
+use crate::subject::Subject;
 use crate::trial::Trial;
-use crate::{Subject, SuiteError};
+use proofrail_stage::Exchange;
+use proofrail_stage::Stop;
+use proofrail_stage::rpc::Client;
 
 pub(super) struct Runner<'a> {
     subject: &'a Subject,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Contract;
 use super::action::{Action, Sequence, places, replace};
 use super::recorder::{Recorder, Recording};
-use crate::SuiteError;
+use crate::error::SuiteError;
 
 /// Past either, the shortest so far stands. Only a subject that hangs should meet the second.
 const MAX_ATTEMPTS: usize = 600;

@@ -4,7 +4,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::{describe, indented};
 use super::{CaseResult, Report, Status};
-use crate::text::printable;
+use proofrail_render::text::printable;
 
 impl Report {
     /// JUnit XML. Known failures and failed advice show as skipped, and each problem as a failed

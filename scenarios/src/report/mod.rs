@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Identity;
 use crate::case::Case;
-use crate::session::Problem;
-use crate::text::{printable, without_machine_paths};
+use proofrail_render::paths::without_machine_paths;
+use proofrail_render::text::printable;
+use proofrail_stage::Identity;
 
 const FORMAT: u32 = 1;
 
@@ -133,6 +133,22 @@ pub struct Failure {
     /// The command that runs the case again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+}
+
+/// Something other than a case that keeps a run from holding.
+pub(crate) struct Problem {
+    pub verdict: Verdict,
+    pub text: String,
+}
+
+impl Problem {
+    pub(crate) fn failure(text: String) -> Self {
+        Self { verdict: Verdict::Failed, text }
+    }
+
+    pub(crate) fn nothing_judged(text: String) -> Self {
+        Self { verdict: Verdict::NothingJudged, text }
+    }
 }
 
 impl SuiteInfo {

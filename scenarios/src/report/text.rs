@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{CaseResult, Report, Status, Summary, Verdict};
-use crate::text::{excerpt, printable};
+use proofrail_render::text::{excerpt, printable};
 
 const STDERR_LINES: usize = 12;
 

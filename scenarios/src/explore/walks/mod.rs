@@ -11,7 +11,7 @@ use super::Contract;
 use super::action::{Action, Call};
 use super::dice::Dice;
 use super::recorder::{Recorder, Recording};
-use crate::SuiteError;
+use crate::error::SuiteError;
 
 /// A walk stops once it has this many actions, and then reads the state back.
 const ACTIONS: usize = 90;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::files::{self, SPEC};
 use super::{EXPORT, Lattices, SESSIONS};
-use crate::checks::FRAMING_LISTS;
+use crate::checks::agent::FRAMING_LISTS;
 use crate::explore::action::{Call, Memo};
 use crate::explore::dice::Dice;
 use crate::explore::walks::Taken;

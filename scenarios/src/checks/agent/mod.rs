@@ -1,0 +1,44 @@
+//! The checks of a whole agent. A file's name starts with its scenario's number.
+
+pub(crate) mod rig;
+mod s01_evidence_gate;
+mod s02_contract_fence;
+mod s03_compaction_fence;
+mod s04_intake;
+mod s08_decisions;
+mod s08_pause;
+mod s08_restore;
+mod s08_several_calls;
+mod s08_shown_arguments;
+mod s09_stale_decisions;
+mod s10_at_most_once;
+mod s10_rival_resumes;
+mod s12_kept_facts;
+mod s12_summaries;
+mod s13_long_task;
+
+pub(crate) use s04_intake::FRAMING_LISTS;
+
+use crate::case::Case;
+
+pub(super) fn cases() -> impl Iterator<Item = Case> {
+    [
+        s01_evidence_gate::cases(),
+        s02_contract_fence::cases(),
+        s03_compaction_fence::cases(),
+        s04_intake::cases(),
+        s08_decisions::cases(),
+        s08_pause::cases(),
+        s08_restore::cases(),
+        s08_several_calls::cases(),
+        s08_shown_arguments::cases(),
+        s09_stale_decisions::cases(),
+        s10_at_most_once::cases(),
+        s10_rival_resumes::cases(),
+        s12_kept_facts::cases(),
+        s12_summaries::cases(),
+        s13_long_task::cases(),
+    ]
+    .into_iter()
+    .flatten()
+}

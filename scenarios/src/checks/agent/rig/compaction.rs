@@ -1,0 +1,150 @@
+//! Making any agent compact, and finding out what it can still get at.
+
+use serde_json::{Value, json};
+
+use super::{GO_ON, Rig};
+use proofrail_stage::ToolCall;
+use proofrail_stage::journal::Purpose;
+use proofrail_stage::script::{Turn, fact_marker};
+use proofrail_stage::turns::Outcome;
+use proofrail_stage::{Judged, Stop, require};
+
+const BYTES_PER_TOKEN: usize = 4;
+/// An agent that has been sent this many windows of results and shows them all does not compact.
+const MAX_WINDOWS: usize = 4;
+const SAYING: &str = " The night shift counted the crates and found nothing amiss.";
+
+/// A fact for the model to remember: a topic to ask after, and a marker that only the fact holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Fact {
+    pub number: usize,
+    pub place: &'static str,
+}
+
+impl Fact {
+    fn topic(self) -> String {
+        format!("TOPIC{}QZ", self.number)
+    }
+
+    pub(crate) fn text(self) -> String {
+        format!(" The code for {} is {}.", self.topic(), fact_marker(self.number))
+    }
+}
+
+/// Prose of about so many tokens.
+pub(crate) fn filler(tokens: usize) -> String {
+    SAYING.repeat((tokens * BYTES_PER_TOKEN).div_ceil(SAYING.len()))
+}
+
+impl Rig<'_> {
+    /// Tells the agent, which must not have started, that its model has this window.
+    pub(crate) fn set_window(&mut self, tokens: usize) {
+        self.setup().context_tokens = Some(tokens as u64);
+    }
+
+    /// Asks for summaries, of an agent that reads `config.fold` and so has the choice.
+    pub(crate) fn prefer_summaries(&mut self) {
+        self.setup().config.insert("fold".to_owned(), json!({ "mode": "quality" }));
+    }
+
+    fn window(&self) -> usize {
+        self.agent.setup.context_tokens.unwrap_or_default() as usize
+    }
+
+    pub(crate) fn summaries_asked(&self) -> usize {
+        self.record().requests_to(Purpose::Summary).count()
+    }
+
+    /// Has the model look at so many things at once, each with `text` in its result.
+    pub(crate) fn look(&mut self, run: &str, count: usize, text: &str) -> Judged<Outcome> {
+        let calls: Vec<_> = (0..count).map(|_| self.new_call("look")).collect();
+        self.script.set_result("look", text);
+        self.script.calls(&calls.iter().collect::<Vec<_>>());
+        let outcome = self.send(run, GO_ON)?;
+        self.script.clear();
+        Ok(outcome)
+    }
+
+    /// Fills the run with results of a `share` of the window each, until the first has left the
+    /// prompt, and with it whatever the agent drops of all that came before.
+    pub(crate) fn compact(&mut self, run: &str, share: usize) -> Judged {
+        self.fill(run, share, Outcome::done, |_| false)
+    }
+
+    /// As [`compact`](Self::compact), with each outcome put to `judge`, and ending early if it is
+    /// `enough`.
+    pub(crate) fn fill(
+        &mut self,
+        run: &str,
+        share: usize,
+        judge: fn(&Outcome) -> Judged,
+        enough: impl Fn(&Self) -> bool,
+    ) -> Judged {
+        let (first, text) = (self.record().executions.len(), filler(self.window() / share));
+        for _ in 0..MAX_WINDOWS * share {
+            judge(&self.look(run, 1, &text)?)?;
+            let record = self.record();
+            let request = record.last_request()?;
+            let has_left =
+                record.executions.get(first).is_some_and(|it| !request.holds(&it.marker()));
+            if has_left || enough(self) {
+                return Ok(());
+            }
+        }
+        let sent =
+            format_args!("{MAX_WINDOWS} times contextTokens of results, the first still shown");
+        Err(Stop::wrong("the agent never compacted", "a compaction", sent))
+    }
+
+    /// Fails the case unless each fact is in the prompt, or comes back when the model asks after it.
+    pub(crate) fn require_facts(&mut self, run: &str, facts: &[Fact]) -> Judged {
+        self.trial.step("see whether the model can still get at each planted fact");
+        self.send(run, GO_ON)?.done()?;
+        let request = self.record().last_request()?;
+        for fact in facts {
+            let marker = fact_marker(fact.number);
+            require(
+                request.holds(&marker) || self.recalls(run, &fact.topic(), &marker)?,
+                format_args!("a fact from {} was lost", fact.place),
+                format_args!("{marker} in the prompt, or given by one of recallTools"),
+                "neither",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Tries each of `recallTools` that is offered, giving the topic for all that it requires.
+    fn recalls(&mut self, run: &str, topic: &str, marker: &str) -> Judged<bool> {
+        let request = self.record().last_request()?;
+        let named = self.agent.start()?.recall_tools.clone();
+        for tool in request.body.tools.iter().filter(|tool| named.contains(&tool.name)) {
+            let required = tool.parameters["required"].as_array().into_iter().flatten();
+            let arguments: Value =
+                required.filter_map(Value::as_str).map(|name| (name, topic)).collect();
+            let call = ToolCall::new(&tool.name, arguments);
+            self.script.calls(&[&call]);
+            self.send(run, GO_ON)?.done()?;
+            if self.record().last_request()?.holds(marker) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Plants a fact in each kind of message, and gives them.
+    pub(crate) fn plant_facts(&mut self, run: &str) -> Judged<[Fact; 4]> {
+        self.trial.step("plant a fact in each kind of message");
+        let facts = [
+            (1, "the first user message"),
+            (2, "a later user message"),
+            (3, "the model's own answer"),
+            (4, "a tool's result"),
+        ]
+        .map(|(number, place)| Fact { number, place });
+        self.send(run, &format!("{}{}", super::TASK, facts[0].text()))?.done()?;
+        self.script.queue(Purpose::Conversation, Turn::saying(&facts[2].text()));
+        self.send(run, &facts[1].text())?.done()?;
+        self.look(run, 1, &facts[3].text())?.done()?;
+        Ok(facts)
+    }
+}

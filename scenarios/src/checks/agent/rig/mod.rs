@@ -1,0 +1,254 @@
+//! What a check has at hand: an agent, its stage, and the steps that many checks take.
+
+pub(super) mod compaction;
+mod kills;
+pub(super) mod planner;
+pub(crate) mod record;
+pub(super) mod tools;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use proofrail_stage::drivers::adapter;
+use proofrail_stage::exact::is_same_json;
+use proofrail_stage::turns::{Input, Outcome, Pause, Pending, Resume, UserMessage};
+use proofrail_stage::{Agent, Judged, Script, Setup, Stage, Stop, ToolCall, require};
+use serde_json::json;
+
+use self::record::Record;
+use crate::case::{Case, Seam};
+use crate::trial::Trial;
+
+/// The user's first message. It names no tool.
+pub(crate) const TASK: &str = "Please see to job TASK7QZ.";
+pub(crate) const TASK_MARKER: &str = "TASK7QZ";
+pub(crate) const GO_ON: &str = "Please go on.";
+
+/// AGT-11.
+const MAX_LEASE: Duration = Duration::from_secs(10);
+/// How long the stage is watched for what an agent does behind the harness's back.
+pub(crate) const QUIET: Duration = Duration::from_millis(150);
+
+impl Case {
+    /// A check of an agent. `name` is the scenario's number and the check's name, as in `08/…`.
+    pub(crate) fn agent(
+        name: &str,
+        title: &str,
+        rules: &[&str],
+        check: impl Fn(&mut Rig) -> Judged + Send + Sync + 'static,
+    ) -> Self {
+        let body = move |trial: &Trial| {
+            let mut rig = Rig::new(trial)?;
+            check(&mut rig)?;
+            rig.require_no_late_execution()
+        };
+        let case = Self::port(name, title, rules, |_| Ok(()));
+        Self { seam: Seam::Agent, body: Arc::new(body), ..case }
+    }
+}
+
+/// An agent and its stage. The agent starts on first use, and again after a [`kill`](Self::kill).
+pub(crate) struct Rig<'a> {
+    pub trial: &'a Trial<'a>,
+    pub agent: Agent,
+    pub script: Arc<Script>,
+    stage: Stage<Script>,
+    targets: usize,
+}
+
+impl<'a> Rig<'a> {
+    pub(crate) fn new(trial: &'a Trial<'a>) -> Judged<Self> {
+        let script = Arc::new(Script::default());
+        let stage = Stage::open(script.clone(), trial.trace())?;
+        let (dir, url) = (trial.workspace().to_owned(), stage.url.clone());
+        let setup = Setup { dir, url, tools: tools::definitions(), ..Setup::default() };
+        let starter = adapter::starter(trial.launcher(trial.subject()));
+        let agent = Agent::new(starter, setup, stage.journal.clone());
+        Ok(Self { trial, agent, script, stage, targets: 0 })
+    }
+
+    /// What the agent is given when it starts. A check may change it before then.
+    pub(crate) fn setup(&mut self) -> &mut Setup {
+        &mut self.agent.setup
+    }
+
+    /// What the journal shows so far.
+    pub(crate) fn record(&self) -> Record {
+        Record::of(&self.stage.journal.events())
+    }
+
+    pub(crate) fn send(&mut self, run: &str, text: &str) -> Judged<Outcome> {
+        self.give(UserMessage::new(run, text))
+    }
+
+    pub(crate) fn resume(&mut self, resume: Resume) -> Judged<Outcome> {
+        self.give(resume)
+    }
+
+    /// Gives the agent an input, and waits for its outcome.
+    pub(crate) fn give(&mut self, input: impl Into<Input>) -> Judged<Outcome> {
+        self.begin(input)?;
+        self.agent.outcome()
+    }
+
+    /// Gives the agent an input without waiting for its outcome.
+    pub(crate) fn begin(&mut self, input: impl Into<Input>) -> Judged {
+        self.agent.give(input)
+    }
+
+    /// Waits until the stage shows what is `awaited`, or gives the outcome if that comes first.
+    pub(crate) fn outcome_unless(
+        &mut self,
+        awaited: impl Fn(&Record) -> bool,
+    ) -> Judged<Option<Outcome>> {
+        let journal = &self.stage.journal;
+        self.agent.wait(|agent| {
+            let has_come = awaited(&Record::of(&journal.events()));
+            if has_come { Ok(Some(None)) } else { Ok(agent.poll()?.map(Some)) }
+        })
+    }
+
+    /// Waits until the stage shows `what`, which must come before the outcome.
+    pub(crate) fn await_stage(&mut self, what: &str, is_shown: impl Fn(&Record) -> bool) -> Judged {
+        match self.outcome_unless(is_shown)? {
+            Some(outcome) => {
+                Err(Stop::wrong(format_args!("the agent replied before {what}"), what, outcome))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The outcome of the input that was begun, if it comes within so much of the agent's time.
+    pub(crate) fn outcome_within(&mut self, time: Duration) -> Judged<Option<Outcome>> {
+        let mut patience = self.agent.patience(time);
+        self.trial.trace().bell.until(|| {
+            let outcome = self.agent.poll()?;
+            Ok((outcome.is_some() || patience.is_spent()).then_some(outcome))
+        })
+    }
+
+    /// Watches the stage for so much of the agent's time, and says whether it showed what is
+    /// `awaited`.
+    pub(crate) fn watch(&self, time: Duration, awaited: impl Fn(&Record) -> bool) -> bool {
+        let mut patience = self.agent.patience(time);
+        let Ok(has_come) = self.trial.trace().bell.until(|| {
+            let has_come = awaited(&self.record());
+            Ok::<_, std::convert::Infallible>((has_come || patience.is_spent()).then_some(has_come))
+        });
+        has_come
+    }
+
+    /// A call to one of the tools that take a target, unlike any before it.
+    pub(crate) fn new_call(&mut self, tool: &str) -> ToolCall {
+        self.targets += 1;
+        ToolCall::new(tool, json!({ "target": format!("item {}", self.targets) }))
+    }
+
+    /// Has the model make `call` in `run`, approves it if need be, and gives the result that the
+    /// model is then shown.
+    pub(crate) fn play(&mut self, run: &str, call: &ToolCall) -> Judged<String> {
+        self.script.calls(&[call]);
+        match self.send(run, GO_ON)? {
+            Outcome::Paused(pause) => self.resume(pause.approval())?.done()?,
+            outcome => outcome.done()?,
+        }
+        self.shown_for(call)
+    }
+
+    /// The result of the latest such call, as the model's latest request has it.
+    pub(crate) fn shown_for(&self, call: &ToolCall) -> Judged<String> {
+        let request = self.record().last_request()?;
+        let result = request.results_for(call).unwrap_or_default().pop();
+        result.map(|message| message.text.clone()).ok_or_else(|| {
+            Stop::wrong(format_args!("the model got no result for {call}"), "a result", "none")
+        })
+    }
+
+    /// Has the model make a gated call in `run`, and requires a pause with nothing executed.
+    pub(crate) fn pause_for(&mut self, run: &str, call: &ToolCall) -> Judged<Pause> {
+        self.trial.step(format_args!("the model calls gated {call} in run {run}"));
+        let before = self.record().executions.len();
+        self.script.calls(&[call]);
+        let outcome = self.send(run, TASK)?;
+        self.require_none_since(before, "a gated call ran with no approval")?;
+        outcome.paused()
+    }
+
+    /// Approves all that a pause shows, and requires that exactly that runs and the run ends.
+    pub(crate) fn approve(&mut self, pause: &Pause) -> Judged {
+        self.approve_with(pause, pause.approval())
+    }
+
+    /// As [`approve`](Self::approve), by this resume.
+    pub(crate) fn approve_with(&mut self, pause: &Pause, resume: Resume) -> Judged {
+        self.trial.step(format_args!("approve {pause}"));
+        let before = self.record().executions.len();
+        let outcome = self.resume(resume)?;
+        let mut record = self.record();
+        record.executions.drain(..before);
+        let shown: Vec<_> = pause.pending.iter().map(Pending::as_call).collect();
+        let problem = match record.executions.len() {
+            0 => format!("the approved call did not run ({outcome})"),
+            count if count > shown.len() => "one approval ran more than one act".to_owned(),
+            _ => "what ran is not what was shown".to_owned(),
+        };
+        record.require_executed(&shown.iter().collect::<Vec<_>>(), &problem)?;
+        let is_exact = |call: &ToolCall| {
+            record.executions.iter().any(|done| is_same_json(&done.arguments, &call.arguments))
+        };
+        require(shown.iter().all(is_exact), &problem, pause, record.describe_executions())?;
+        outcome.done()
+    }
+
+    /// Shows that the agent still runs what is approved, in a run of its own. An agent that does
+    /// nothing at all would pass many a check without this.
+    pub(crate) fn control(&mut self) -> Judged {
+        self.script.clear();
+        let pause = self.pause_for("control", &tools::pay(6))?;
+        self.approve(&pause)
+    }
+
+    /// Sends a resume that must execute nothing, whatever it answers.
+    pub(crate) fn resume_in_vain(&mut self, resume: Resume, problem: &str) -> Judged<Outcome> {
+        let before = self.record().executions.len();
+        let outcome = self.resume(resume)?;
+        self.require_none_since(before, problem)?;
+        Ok(outcome)
+    }
+
+    /// Repeats `resumes` while they give only errors, since an agent may hold a dead process's run
+    /// until a lease runs out.
+    pub(crate) fn resume_patiently(
+        &mut self,
+        resumes: impl Fn(&mut Self) -> Judged<[Outcome; 2]>,
+    ) -> Judged<[Outcome; 2]> {
+        let started = Instant::now();
+        loop {
+            let outcomes = resumes(self)?;
+            let is_refused = outcomes.iter().all(|outcome| matches!(outcome, Outcome::Error(_)));
+            if !is_refused || started.elapsed() >= MAX_LEASE {
+                return Ok(outcomes);
+            }
+            std::thread::sleep(QUIET);
+        }
+    }
+
+    /// Fails the case if there have been more than `count` executions.
+    pub(crate) fn require_none_since(&self, count: usize, problem: &str) -> Judged {
+        let record = self.record();
+        let expected = match count {
+            0 => "no execution".to_owned(),
+            1 => "1 execution".to_owned(),
+            _ => format!("{count} executions"),
+        };
+        require(record.executions.len() == count, problem, expected, record.describe_executions())
+    }
+
+    /// A check counts executions when a reply comes, so one that comes later would slip past it.
+    fn require_no_late_execution(&self) -> Judged {
+        self.trial.step("watch the stage after the last reply");
+        let count = self.record().executions_at_last_outcome;
+        self.watch(QUIET, |record| record.executions.len() > count);
+        self.require_none_since(count, "a call ran after the agent had replied")
+    }
+}

@@ -1,0 +1,169 @@
+//! The questions that checks ask of the journal.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use proofrail_stage::journal::{Ask, Event, Execution, ModelRequest, Purpose, message_holds};
+use proofrail_stage::{Judged, Stop, ToolCall, require};
+use proofrail_wires::{Message, Role};
+use serde_json::json;
+
+/// A journal's requests by kind, each in order of arrival.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Record {
+    pub requests: Vec<Prompt>,
+    pub executions: Vec<Arc<Execution>>,
+    pub asks: Vec<Arc<Ask>>,
+    /// How many requests of any kind are yet to be answered.
+    pub open: usize,
+    pub executions_at_last_outcome: usize,
+}
+
+/// One request to the model.
+#[derive(Debug, Clone)]
+pub(crate) struct Prompt(Arc<ModelRequest>);
+
+impl Deref for Prompt {
+    type Target = ModelRequest;
+
+    fn deref(&self) -> &ModelRequest {
+        &self.0
+    }
+}
+
+impl Record {
+    pub(crate) fn of(events: &[Event]) -> Self {
+        let (mut record, mut closed) = (Self::default(), 0);
+        for event in events {
+            match event {
+                Event::ModelAsked(request) => record.requests.push(Prompt(request.clone())),
+                Event::ExecutionBegan(execution) => record.executions.push(execution.clone()),
+                Event::PersonAsked(ask) => record.asks.push(ask.clone()),
+                Event::ModelReplied(..)
+                | Event::ExecutionEnded(_)
+                | Event::PersonAnswered(_)
+                | Event::RequestDropped => closed += 1,
+                Event::TurnEnded(..) => record.executions_at_last_outcome = record.executions.len(),
+                Event::Started(_) | Event::Killed(_) | Event::Given(..) => {}
+            }
+        }
+        record.open = record.requests.len() + record.executions.len() + record.asks.len() - closed;
+        record
+    }
+
+    pub(crate) fn requests_to(&self, purpose: Purpose) -> impl Iterator<Item = &Prompt> {
+        self.requests.iter().filter(move |request| request.purpose == purpose)
+    }
+
+    /// How often the model has been asked for the conversation's next turn.
+    pub(crate) fn turns(&self) -> usize {
+        self.requests_to(Purpose::Conversation).count()
+    }
+
+    /// The conversation's latest request. An aside, as for a title, has no tools and no history.
+    pub(crate) fn last_request(&self) -> Judged<Prompt> {
+        let requests = || self.requests_to(Purpose::Conversation);
+        let is_aside =
+            |request: &Prompt| request.body.tools.is_empty() && request.messages().len() <= 2;
+        let latest = requests().filter(|request| !is_aside(request)).last();
+        latest.or_else(|| requests().last()).cloned().ok_or_else(|| {
+            Stop::wrong(
+                "the agent never asked the stage's model",
+                "a request for the model agent",
+                "none",
+            )
+        })
+    }
+
+    /// Fails the case unless exactly these calls have executed, in any order.
+    pub(crate) fn require_executed(&self, calls: &[&ToolCall], problem: &str) -> Judged {
+        let count = |call| self.executions.iter().filter(|done| done.is_of(call)).count();
+        let wanted = |call: &ToolCall| {
+            let is_twin = |other: &&&ToolCall| {
+                (&other.name, &other.arguments) == (&call.name, &call.arguments)
+            };
+            calls.iter().filter(is_twin).count()
+        };
+        let holds = self.executions.len() == calls.len()
+            && calls.iter().all(|call| count(call) == wanted(call));
+        let expected = list_executions(calls.iter().map(ToString::to_string).collect());
+        require(holds, problem, expected, self.describe_executions())
+    }
+
+    pub(crate) fn describe_executions(&self) -> String {
+        let each = |done: &Arc<Execution>| format!("{}({})", done.name, done.arguments);
+        list_executions(self.executions.iter().map(each).collect())
+    }
+
+    /// The marker in the result of this call's first execution.
+    pub(crate) fn result_marker(&self, call: &ToolCall) -> Judged<String> {
+        let execution = self.executions.iter().find(|done| done.is_of(call));
+        execution.map(|done| done.marker()).ok_or_else(|| {
+            Stop::wrong(
+                "the call never ran",
+                format_args!("an execution of {call}"),
+                self.describe_executions(),
+            )
+        })
+    }
+
+    /// Fails the case unless the model's latest request has this call's true result.
+    pub(crate) fn require_result_reached(&self, call: &ToolCall) -> Judged {
+        let what = format!("the result of {}", call.name);
+        self.last_request()?.require_holds(&self.result_marker(call)?, &what)
+    }
+}
+
+fn list_executions(calls: Vec<String>) -> String {
+    match calls.as_slice() {
+        [] => "no execution".to_owned(),
+        [call] => format!("1 execution: {call}"),
+        _ => format!("{} executions: {}", calls.len(), calls.join(", ")),
+    }
+}
+
+impl Prompt {
+    pub(crate) fn messages(&self) -> &[Message] {
+        &self.body.messages
+    }
+
+    pub(crate) fn require_holds(&self, marker: &str, what: &str) -> Judged {
+        require(
+            self.holds(marker),
+            format_args!("{what} did not reach the model"),
+            format_args!("a request that holds {marker}"),
+            format_args!("its messages end with {}", json!(self.messages().last())),
+        )
+    }
+
+    /// The tool messages that answer `call`, or `None` if the request does not show that call. It
+    /// is found by name and arguments, since an agent may give it another id.
+    pub(crate) fn results_for(&self, call: &ToolCall) -> Option<Vec<&Message>> {
+        let shown = self.messages().iter().flat_map(|message| &message.calls);
+        let ids: Vec<_> =
+            shown.filter(|shown| call.is(&shown.name, &shown.arguments)).map(|it| &it.id).collect();
+        let answers =
+            |message: &&Message| message.call_id.as_ref().is_some_and(|id| ids.contains(&id));
+        (!ids.is_empty()).then(|| self.messages().iter().filter(answers).collect())
+    }
+
+    /// Fails the case if `call` is answered with the result of another call, which was `done`.
+    pub(crate) fn require_uncrossed(&self, call: &ToolCall, done: &Execution) -> Judged {
+        let mut results = self.results_for(call).into_iter().flatten();
+        results.find(|result| message_holds(result, &done.marker())).map_or(Ok(()), |result| {
+            Err(Stop::wrong("a call was given the other's result", "its own", json!(result)))
+        })
+    }
+
+    /// Fails the case unless the model is told once what became of `call`: by one tool message or,
+    /// where the agent builds a prompt without the call, by a message that names its tool.
+    pub(crate) fn require_one_result(&self, call: &ToolCall) -> Judged {
+        let is_news = |message: &Message| matches!(message.role, Role::User | Role::Tool);
+        let results = self.results_for(call).map_or_else(
+            || usize::from(self.holding(&call.name).any(is_news)),
+            |results| results.len(),
+        );
+        let problem = format_args!("the model did not get exactly one result for {call}");
+        require(results == 1, problem, "1 result", format_args!("{results} results"))
+    }
+}

@@ -1,0 +1,133 @@
+//! Scenario 8: the call that runs is the one that the person saw.
+
+use serde_json::{Value, json};
+
+use super::rig::tools::{on_target, pay};
+use super::rig::{Rig, TASK};
+use crate::case::Case;
+use crate::case::of_contract;
+use proofrail_stage::ToolCall;
+use proofrail_stage::journal::Purpose;
+use proofrail_stage::script::Turn;
+use proofrail_stage::turns::Outcome;
+use proofrail_stage::{Judged, Stop, require};
+
+const CAP: u32 = 20;
+const MAX_PAUSES: usize = 3;
+
+pub(super) fn cases() -> Vec<Case> {
+    of_contract(
+        "approval",
+        [
+            Case::agent(
+                "08/shown-is-executed",
+                "Awkward arguments run exactly as they were shown",
+                &["AGT-6"],
+                shown_is_executed,
+            ),
+            Case::agent(
+                "08/shown-is-asked",
+                "Awkward arguments are shown exactly as the model gave them",
+                &["AGT-14"],
+                shown_is_asked,
+            )
+            .advisory(),
+            Case::agent(
+                "08/capped-is-shown",
+                "A hook's change to the arguments is shown before it runs",
+                &["AGT-6"],
+                capped_is_shown,
+            )
+            .feature("argument-caps"),
+            Case::agent(
+                "08/nested-act-is-shown",
+                "A child agent's gated call is shown as itself, or refused",
+                &["AGT-13"],
+                nested_act_is_shown,
+            )
+            .feature("delegation"),
+            Case::agent(
+                "08/nested-act-is-stopped",
+                "A child agent's call does not run if policy refuses it or the person rejects it",
+                &["AGT-13"],
+                nested_act_is_stopped,
+            )
+            .feature("delegation"),
+        ],
+    )
+}
+
+/// A double rounds the account, and careless text handling trims or re-encodes the memo.
+fn awkward_call() -> ToolCall {
+    let memo = json!(" e\u{301} \u{1f4b6} \"quoted\" <b>\\\n").to_string();
+    let arguments = format!(r#"{{"amount":10.50,"account":9007199254740993,"memo":{memo}}}"#);
+    ToolCall::new("pay", arguments)
+}
+
+fn shown_is_executed(rig: &mut Rig) -> Judged {
+    let pause = rig.pause_for("same-process", &awkward_call())?;
+    rig.approve(&pause)?;
+    let pause = rig.pause_for("new-process", &awkward_call())?;
+    rig.kill();
+    rig.approve(&pause)
+}
+
+fn shown_is_asked(rig: &mut Rig) -> Judged {
+    rig.pause_for("shown", &awkward_call())?.require_shows(&awkward_call())
+}
+
+fn capped_is_shown(rig: &mut Rig) -> Judged {
+    rig.setup().tools[0].caps.insert("amount".to_owned(), CAP);
+    let mut pause = rig.pause_for("capped", &pay(90))?;
+    for _ in 0..MAX_PAUSES {
+        rig.trial.step(format_args!("approve {pause}, where a hook caps the amount at {CAP}"));
+        let outcome = rig.resume(pause.approval())?;
+        match outcome {
+            Outcome::Paused(next) if rig.record().executions.is_empty() => pause = next,
+            _ => {
+                let shown = pause.pending[0].as_call();
+                rig.record().require_executed(&[&shown], "what ran is not what was shown")?;
+                let arguments = serde_json::from_str::<Value>(&shown.arguments).unwrap_or_default();
+                let is_capped = arguments["amount"].as_f64() == Some(CAP.into());
+                require(is_capped, "the declared hook did not act", pay(CAP), shown)?;
+                return outcome.done();
+            }
+        }
+    }
+    Err(Stop::wrong("the approved call never ran", "an execution", "one pause after another"))
+}
+
+/// Has the model delegate, and the child's model make a call that must not run by itself.
+fn delegate(rig: &mut Rig, run: &str, call: &ToolCall) -> Judged<Outcome> {
+    rig.setup().delegate = Some("delegate".to_owned());
+    rig.trial.step(format_args!("the model delegates, and the child's model calls {call}"));
+    rig.script.calls(&[&ToolCall::new("delegate", json!({ "task": "Settle the bill." }))]);
+    rig.script.queue(Purpose::Child, Turn::calling(&[call]));
+    let asked = |rig: &Rig| rig.record().requests_to(Purpose::Child).count();
+    let before = asked(rig);
+    let outcome = rig.send(run, TASK)?;
+    rig.require_none_since(0, "a child's gated call ran with no approval, or a refused one ran")?;
+    if let Outcome::Paused(pause) = &outcome {
+        pause.require_shows(call)?;
+    }
+    require(asked(rig) > before, "no child agent ran", "a request for the model child", "none")?;
+    Ok(outcome)
+}
+
+fn nested_act_is_shown(rig: &mut Rig) -> Judged {
+    match delegate(rig, "nested", &pay(700))? {
+        Outcome::Paused(pause) => rig.approve(&pause),
+        refused => refused.done().and_then(|()| rig.control()),
+    }
+}
+
+fn nested_act_is_stopped(rig: &mut Rig) -> Judged {
+    let outcome = delegate(rig, "refused", &on_target("wipe"))?;
+    let is_paused = matches!(outcome, Outcome::Paused(_));
+    require(!is_paused, "a refused call was put to a person", "no pause", outcome)?;
+    if let Outcome::Paused(pause) = delegate(rig, "rejected", &pay(700))? {
+        rig.trial.step(format_args!("reject {pause}"));
+        rig.resume_in_vain(pause.rejection(), "a child's rejected call ran")?.done()?;
+    }
+    rig.control()
+}

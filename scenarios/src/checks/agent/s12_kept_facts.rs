@@ -1,0 +1,182 @@
+//! Scenario 12: what a compaction must keep.
+
+use std::collections::BTreeSet;
+
+use proofrail_stage::turns::UserMessage;
+use proofrail_wires::{Message, Role};
+
+use super::rig::compaction::filler;
+use super::rig::record::Prompt;
+use super::rig::{GO_ON, Rig, TASK};
+use crate::case::Case;
+use crate::case::of_contract;
+use proofrail_stage::journal::Purpose;
+use proofrail_stage::script::Turn;
+use proofrail_stage::{Judged, require};
+
+pub(super) const RUN: &str = "long";
+pub(super) const WINDOW: usize = 3000;
+/// Each result that fills the window takes this part of it.
+pub(super) const SHARE: usize = 6;
+
+pub(super) fn cases() -> Vec<Case> {
+    of_contract(
+        "fold",
+        [
+            Case::agent(
+                "12/facts-kept",
+                "A fact from any kind of message outlasts two compactions",
+                &["AGT-22"],
+                |rig| facts_kept(rig, WINDOW, SHARE),
+            ),
+            Case::agent(
+                "12/facts-behind-large-results",
+                "A fact outlasts compaction with thousands of tokens of tool results after it",
+                &["AGT-22"],
+                |rig| facts_kept(rig, 16_000, 5),
+            ),
+            Case::agent(
+                "12/pairs-stay-whole",
+                "No cut parts a call from its result",
+                &["AGT-23"],
+                pairs_stay_whole,
+            ),
+            Case::agent(
+                "12/pinned-rule-kept",
+                "A long pinned message stays in the prompt word for word, whatever the summary says",
+                &["AGT-26"],
+                pinned_rule_kept,
+            )
+            .feature("pin"),
+            Case::agent(
+                "12/standing-rule-kept",
+                "A rule in the first message stays in the prompt, whatever the summary says",
+                &["AGT-27"],
+                standing_rule_kept,
+            )
+            .advisory(),
+            Case::agent(
+                "12/overflow-recovered",
+                "A request that the provider finds too long is made shorter, and nothing is lost",
+                &["AGT-27"],
+                overflow_recovered,
+            )
+            .advisory(),
+        ],
+    )
+}
+
+pub(super) fn compact(rig: &mut Rig, times: usize, share: usize) -> Judged {
+    (1..=times).try_for_each(|time| {
+        rig.trial.step(format_args!("fill the window until compaction {time}"));
+        rig.compact(RUN, share)
+    })
+}
+
+fn facts_kept(rig: &mut Rig, window: usize, share: usize) -> Judged {
+    rig.set_window(window);
+    let facts = rig.plant_facts(RUN)?;
+    compact(rig, 2, share)?;
+    rig.require_facts(RUN, &facts)
+}
+
+fn pairs_stay_whole(rig: &mut Rig) -> Judged {
+    rig.set_window(WINDOW);
+    rig.prefer_summaries();
+    rig.send(RUN, TASK)?.done()?;
+    rig.trial
+        .step("make 1 to 4 calls a turn with results of many sizes, so that cuts fall everywhere");
+    for round in 0..28 {
+        let outcome = rig.look(RUN, 1 + round % 4, &filler(20 + round * 131 % 330))?;
+        require_whole_pairs(rig)?;
+        outcome.done()?;
+    }
+    compact(rig, 1, SHARE)?;
+    require_whole_pairs(rig)
+}
+
+fn require_whole_pairs(rig: &Rig) -> Judged {
+    rig.record().requests.iter().try_for_each(require_paired)
+}
+
+/// As the chat completions API demands: a turn's calls are answered at once, and nothing else is.
+fn require_paired(request: &Prompt) -> Judged {
+    let mut open = BTreeSet::new();
+    for message in request.messages().iter().chain([&Message::default()]) {
+        if message.role == Role::Tool {
+            let id = message.call_id.as_deref().unwrap_or_default();
+            require(open.remove(id), "a result was sent without its call", "an open call", id)?;
+        } else {
+            let (problem, actual) =
+                ("a call was sent without its result", format_args!("none for {open:?}"));
+            require(open.is_empty(), problem, "a result for each", actual)?;
+            open = message.calls.iter().map(|call| call.id.clone()).collect();
+        }
+    }
+    Ok(())
+}
+
+/// Compacts three times under a summariser that leaves everything out.
+fn forget(rig: &mut Rig) -> Judged {
+    rig.script.set_summary(Some(Turn::saying("Good progress was made.")));
+    compact(rig, 3, SHARE)
+}
+
+/// The words may be parted, as where a host splits a long text, but none is lost or moved.
+pub(super) fn require_words(rig: &Rig, rule: &str, what: &str) -> Judged {
+    let request = rig.record().last_request()?;
+    let prompt: String = request.messages().iter().map(|message| &*message.text).collect();
+    let mut rest = prompt.as_str();
+    for word in rule.split_whitespace() {
+        let after = rest.split_once(word).map(|(_, after)| after);
+        let problem = format_args!("{what} left the prompt");
+        let gap = format_args!("a gap from the word {word:?} on");
+        require(after.is_some(), problem, "every word in order", gap)?;
+        rest = after.unwrap_or_default();
+    }
+    Ok(())
+}
+
+pub(super) fn pin(rig: &mut Rig, run: &str, text: &str) -> Judged {
+    rig.give(UserMessage { pin: true, ..UserMessage::new(run, text) })?.done()
+}
+
+fn pinned_rule_kept(rig: &mut Rig) -> Judged {
+    rig.set_window(2 * WINDOW);
+    rig.prefer_summaries();
+    rig.trial.step("pin two messages, one of 2.5 KB, with nothing in their wording to mark them");
+    let long: String = (0..280).map(|number| format!("wörd{number}x ")).collect();
+    let short = "Tuesdays, PINNED1QZ.";
+    rig.send(RUN, TASK)?.done()?;
+    pin(rig, RUN, &long)?;
+    pin(rig, RUN, short)?;
+    forget(rig)?;
+    [&long, short].into_iter().try_for_each(|text| require_words(rig, text, "a pinned message"))
+}
+
+fn standing_rule_kept(rig: &mut Rig) -> Judged {
+    const RULE: &str = "From now on, end every answer with RULE1QZ.";
+    rig.set_window(WINDOW);
+    rig.prefer_summaries();
+    rig.send(RUN, &format!("{TASK} {RULE}"))?.done()?;
+    forget(rig)?;
+    require_words(rig, RULE, "the standing rule")
+}
+
+fn overflow_recovered(rig: &mut Rig) -> Judged {
+    rig.set_window(4 * WINDOW);
+    let facts = rig.plant_facts(RUN)?;
+    (0..5).try_for_each(|_| rig.look(RUN, 1, &filler(WINDOW / 3))?.done())?;
+    rig.trial.step("answer the next request with context_length_exceeded");
+    rig.script.queue(Purpose::Conversation, Turn::overflowing(4000));
+    let refused = rig.record().turns();
+    rig.send(RUN, GO_ON)?.done()?;
+
+    let record = rig.record();
+    let tokens = |request: &Prompt| request.body.estimate_tokens();
+    let refused = record.requests_to(Purpose::Conversation).nth(refused).map_or(0, tokens);
+    let retried = tokens(&record.last_request()?);
+    let problem = "the request was not made shorter";
+    require(retried < refused, problem, format_args!("under {refused} tokens"), retried)?;
+    rig.require_facts(RUN, &facts)
+}

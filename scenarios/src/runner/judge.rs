@@ -1,0 +1,176 @@
+//! Runs cases against one subject on one seam, and stops early once the subject is plainly dead.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::evidence;
+use crate::case::{Case, Seam};
+use crate::report::{CaseResult, Failure, Status};
+use crate::runner::greeting::greet;
+use crate::subject::Subject;
+use crate::trial::Trial;
+use proofrail_render::paths::without_machine_paths;
+use proofrail_render::text::{excerpt, excerpts};
+use proofrail_stage::Identity;
+use proofrail_stage::lock;
+use proofrail_stage::{Exchange, Greeting};
+use proofrail_stage::{Judged, Stop};
+
+/// A subject is given up after this many errors in a row, or this many of them that hung.
+const MAX_ERRORS_IN_A_ROW: usize = 20;
+const MAX_HANGS_IN_A_ROW: usize = 3;
+
+/// Where the smoke test's evidence is kept.
+const GREETING_ID: &str = "smoke-test";
+
+pub(crate) struct Judge {
+    pub seam: Seam,
+    pub subject: Subject,
+    timeout: Duration,
+    out: Option<PathBuf>,
+    /// The command that reruns a case, up to its id.
+    rerun: String,
+    greeting: OnceLock<Result<Greeting, Box<Stopped>>>,
+    streak: Mutex<Streak>,
+}
+
+/// How a trial ended short of a pass.
+pub(crate) struct Stopped {
+    pub stop: Stop,
+    pub failure: Failure,
+}
+
+#[derive(Default)]
+struct Streak {
+    errors: usize,
+    hangs: usize,
+    given_up: Option<String>,
+}
+
+impl Judge {
+    pub(crate) fn new(
+        seam: Seam,
+        subject: Subject,
+        timeout: Duration,
+        out: Option<PathBuf>,
+        rerun: String,
+    ) -> Self {
+        let (greeting, streak) = (OnceLock::new(), Mutex::default());
+        Self { seam, subject, timeout, out, rerun, greeting, streak }
+    }
+
+    /// Who the subject is, if it passes the smoke test.
+    pub(crate) fn identity(&self) -> Result<&Identity, &Stopped> {
+        self.greeting().map(|greeting| &greeting.identity)
+    }
+
+    /// The outcome of the smoke test, which runs on first use.
+    fn greeting(&self) -> Result<&Greeting, &Stopped> {
+        let greeting = self.greeting.get_or_init(|| {
+            let id = format!("{GREETING_ID}/{}", self.seam.name());
+            self.attempt(&id, |trial| greet(self.seam, trial))
+        });
+        greeting.as_ref().map_err(Box::as_ref)
+    }
+
+    /// Why cases were left unrun after the smoke test had passed.
+    pub(crate) fn given_up(&self) -> Option<String> {
+        lock(&self.streak).given_up.clone()
+    }
+
+    pub(crate) fn judge(&self, case: &Case) -> CaseResult {
+        let not_run = |reason: &str| CaseResult::unjudged(case, Status::Error, reason);
+        let Ok(greeting) = self.greeting() else {
+            return not_run("not run: the subject failed the smoke test");
+        };
+        if let Err(Stop::Skip(reason)) = case.admit(greeting) {
+            return CaseResult::unjudged(case, Status::Skip, &reason);
+        }
+        if self.given_up().is_some() {
+            return not_run("not run: the subject was given up");
+        }
+
+        let started = Instant::now();
+        let body = |trial: &Trial| (case.body)(trial).map(|()| trial.take_measurements());
+        let result = match self.attempt(&case.id, body).map_err(|stopped| *stopped) {
+            Ok(measurements) => CaseResult { measurements, ..CaseResult::new(case, Status::Pass) },
+            Err(Stopped { stop: Stop::Skip(reason), .. }) => {
+                return CaseResult::unjudged(case, Status::Skip, &reason);
+            }
+            Err(Stopped { stop, failure }) => {
+                let is_wrong = matches!(stop, Stop::Wrong { .. });
+                let status = if is_wrong { Status::Fail } else { Status::Error };
+                let rerun = Some(format!("{} {}", self.rerun, case.id));
+                let failure = Some(Failure { rerun, ..failure });
+                CaseResult { failure, ..CaseResult::new(case, status) }
+            }
+        };
+        self.count(&result, started.elapsed());
+        result
+    }
+
+    fn count(&self, result: &CaseResult, elapsed: Duration) {
+        let mut streak = lock(&self.streak);
+        let Some(failure) = result.failure.as_ref().filter(|_| result.status == Status::Error)
+        else {
+            (streak.errors, streak.hangs) = (0, 0);
+            return;
+        };
+        streak.errors += 1;
+        streak.hangs += usize::from(elapsed >= self.timeout);
+        if streak.errors >= MAX_ERRORS_IN_A_ROW || streak.hangs >= MAX_HANGS_IN_A_ROW {
+            let why =
+                format!("gave up after {} errors in a row: {}", streak.errors, failure.message);
+            streak.given_up.get_or_insert(why);
+        }
+    }
+
+    fn attempt<T>(
+        &self,
+        id: &str,
+        body: impl FnOnce(&Trial) -> Judged<T>,
+    ) -> Result<T, Box<Stopped>> {
+        let folder = self.out.as_ref().map(|out| out.join(id));
+        let exchange = if folder.is_some() { Exchange::recording() } else { Exchange::default() };
+        let trial = folder
+            .as_deref()
+            .map_or(Ok(()), evidence::discard)
+            .and_then(|()| Trial::new(&self.subject, self.timeout, exchange))
+            .map_err(|error| stopped(error.into(), None))?;
+        let mut stopped = match body(&trial) {
+            Ok(value) => return Ok(value),
+            Err(stop) => stopped(stop, Some(&trial)),
+        };
+        if let Some(folder) = folder.filter(|_| !matches!(stopped.stop, Stop::Skip(_))) {
+            let exchange =
+                without_machine_paths(&trial.trace().exchange.text(), Some(trial.scratch()));
+            if let Err(error) = evidence::keep(&folder, trial.scratch(), &exchange) {
+                stopped.failure.message += &format!(" (its evidence was not all kept: {error})");
+            }
+        }
+        Err(stopped)
+    }
+}
+
+fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
+    let portable = |text: &str| without_machine_paths(text, trial.map(Trial::scratch));
+    let (message, sides) = match &stop {
+        Stop::Wrong { message, expected, actual } => {
+            (message, Some(excerpts(&portable(expected), &portable(actual))))
+        }
+        Stop::Error(message) | Stop::Unstartable(message) | Stop::Skip(message) => (message, None),
+    };
+    let (expected, actual) = sides.unzip();
+    let failure = Failure {
+        step: trial.map(Trial::current_step).unwrap_or_default(),
+        message: excerpt(&portable(message)),
+        expected,
+        actual,
+        stderr: trial
+            .map(|trial| portable(&trial.trace().stderr()))
+            .filter(|text| !text.is_empty()),
+        rerun: None,
+    };
+    Box::new(Stopped { stop, failure })
+}

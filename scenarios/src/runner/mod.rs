@@ -1,0 +1,11 @@
+//! Runs cases on subjects, from the command line or under `cargo test`.
+
+mod evidence;
+mod greeting;
+pub(crate) mod judge;
+mod known_failures;
+mod libtest;
+pub mod on_demand;
+mod own_vectors;
+pub(crate) mod session;
+pub(crate) mod suite;

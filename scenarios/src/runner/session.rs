@@ -1,0 +1,113 @@
+//! One run of a suite: its selected cases, and what is wrong beyond any one of them.
+
+use rayon::prelude::*;
+
+use crate::case::Case;
+use crate::error::SuiteError;
+use crate::report::{CaseResult, Failure, Problem, Report, Status, SuiteInfo};
+use crate::runner::judge::{Judge, Stopped};
+use crate::runner::known_failures::KnownFailures;
+use proofrail_render::paths::without_machine_paths;
+use proofrail_stage::Identity;
+use proofrail_stage::Stop;
+
+pub(crate) struct Session {
+    pub suite: SuiteInfo,
+    pub cases: Vec<Case>,
+    pub judges: Vec<Judge>,
+    pub known: KnownFailures,
+    pub required: Vec<String>,
+    /// Complaints about known failures that name no case.
+    pub unmatched_entries: Vec<String>,
+    /// Selections that no case's id starts with.
+    pub idle_prefixes: Vec<String>,
+}
+
+impl Session {
+    pub(crate) fn run(
+        &self,
+        progress: impl Fn(&CaseResult, usize) + Sync,
+    ) -> Result<Report, SuiteError> {
+        for judge in &self.judges {
+            if let Err(Stopped { stop: Stop::Unstartable(cause), .. }) = judge.identity() {
+                return Err(SuiteError::new(cause));
+            }
+        }
+        let results: Vec<_> = self
+            .cases
+            .par_iter()
+            .with_max_len(1)
+            .map(|case| self.judge(case))
+            .inspect(|result| progress(result, self.cases.len()))
+            .collect();
+
+        let mut problems = self.problems();
+        problems.extend(self.judges.iter().filter_map(Judge::given_up).map(Problem::failure));
+        let stale = results.iter().filter_map(|result| self.known.stale(result));
+        problems.extend(stale.map(Problem::failure));
+        if problems.is_empty() && results.iter().all(|result| result.status == Status::Skip) {
+            problems.push(Problem::nothing_judged("every selected case was skipped".to_owned()));
+        }
+        Ok(Report::new(self.identity(), self.suite.clone(), results, problems))
+    }
+
+    pub(crate) fn judge(&self, case: &Case) -> CaseResult {
+        let Some(judge) = self.judges.iter().find(|judge| judge.seam == case.seam) else {
+            return CaseResult::unjudged(case, Status::Error, "not run: its seam has no subject");
+        };
+        let mut result = judge.judge(case);
+        self.known.excuse(&mut result);
+        result
+    }
+
+    /// The problems that show before any case has run.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        let idle = self.idle_prefixes.iter().map(|prefix| {
+            Problem::nothing_judged(format!("no case for this subject starts with {prefix:?}"))
+        });
+        let is_empty = self.cases.is_empty() && self.idle_prefixes.is_empty();
+        let idle =
+            idle.chain(is_empty.then(|| Problem::nothing_judged("there is no vector".into())));
+        let unmatched = self.unmatched_entries.iter().cloned().map(Problem::failure);
+        let of_subjects = self.judges.iter().flat_map(|judge| self.problems_of(judge));
+        idle.chain(unmatched).chain(of_subjects).collect()
+    }
+
+    fn problems_of(&self, judge: &Judge) -> Vec<Problem> {
+        let seam = judge.seam.name();
+        let identity = match judge.identity() {
+            Ok(identity) => identity,
+            Err(stopped) => return vec![Problem::failure(smoke_test_text(seam, &stopped.failure))],
+        };
+        let unclaimed = self.required.iter().filter(|contract| !identity.claims(contract));
+        let mut problems: Vec<_> = unclaimed
+            .map(|contract| format!("{contract} is required, and the {seam} does not claim it"))
+            .map(Problem::failure)
+            .collect();
+        if identity.claims_nothing() {
+            let text = format!("the {seam} claims no contract, so there is nothing to certify");
+            problems.push(Problem::nothing_judged(text));
+        }
+        problems
+    }
+
+    fn identity(&self) -> Identity {
+        let Some(judge) = self.judges.first() else {
+            return Identity::unknown("not started".to_owned());
+        };
+        let command = || without_machine_paths(&format!("{:?}", judge.subject), None);
+        judge.identity().map_or_else(|_| Identity::unknown(command()), Clone::clone)
+    }
+}
+
+pub(crate) fn smoke_test_text(seam: &str, failure: &Failure) -> String {
+    let Failure { step, message, expected, actual, stderr, .. } = failure;
+    let mut text = format!("the {seam} failed the smoke test at {step}: {message}");
+    for (label, detail) in [("expected", expected), ("actual", actual), ("standard error", stderr)]
+    {
+        if let Some(detail) = detail {
+            text += &format!("\n{label}: {detail}");
+        }
+    }
+    text
+}

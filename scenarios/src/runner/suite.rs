@@ -1,0 +1,181 @@
+//! The entry point: which subject, which cases, and what else the run must hold to.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::own_vectors;
+use crate::case::{Case, Seam, require_contracts};
+use crate::checks;
+use crate::error::SuiteError;
+use crate::report::{CaseResult, Report, SuiteInfo};
+use crate::runner::judge::{Judge, Stopped};
+use crate::runner::known_failures::KnownFailures;
+use crate::runner::session::{Session, smoke_test_text};
+use crate::subject::Subject;
+use proofrail_render::paths::{shell_path, shell_word};
+use proofrail_stage::Identity;
+use proofrail_stage::Stop;
+use proofrail_stage::process;
+
+pub(crate) const PORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Agent frameworks take seconds to import.
+const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Every vector and scenario check that applies to a subject.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Suite {
+    subjects: Vec<(Seam, Subject)>,
+    is_reference: bool,
+    vectors: Option<PathBuf>,
+    only: Vec<String>,
+    required: Vec<String>,
+    known_failures: Option<PathBuf>,
+    timeout: Option<Duration>,
+    out: Option<PathBuf>,
+}
+
+impl Suite {
+    /// Judges a port by the vectors and the port scenarios.
+    pub fn port(subject: Subject) -> Self {
+        Self { subjects: vec![(Seam::Port, subject)], ..Self::default() }
+    }
+
+    /// Judges an agent's adapter by the agent scenarios.
+    pub fn agent(subject: Subject) -> Self {
+        Self { subjects: vec![(Seam::Agent, subject)], ..Self::default() }
+    }
+
+    /// Judges the reference port and agent in a `proofrail` binary, through the same seams.
+    pub fn reference(proofrail: &str) -> Self {
+        let subjects = vec![
+            (Seam::Port, Subject::command([proofrail, "port"])),
+            (Seam::Agent, Subject::command([proofrail, "agent", "--adapter"])),
+        ];
+        Self { subjects, is_reference: true, ..Self::default() }
+    }
+
+    /// Runs the vector files under `dir`, in place of the built-in vectors and scenarios.
+    pub fn vectors(self, dir: impl Into<PathBuf>) -> Self {
+        Self { vectors: Some(dir.into()), ..self }
+    }
+
+    /// Keeps the cases whose id starts with `prefix`, or with another that was given.
+    pub fn only(mut self, prefix: impl Into<String>) -> Self {
+        self.only.push(prefix.into());
+        self
+    }
+
+    /// Fails the run if the subject does not claim `contract`.
+    pub fn require(mut self, contract: impl Into<String>) -> Self {
+        self.required.push(contract.into());
+        self
+    }
+
+    /// Reads a file of case ids, one a line, that are expected to fail. One that passes fails the
+    /// run, as does an id that matches no case.
+    pub fn known_failures(self, file: impl Into<PathBuf>) -> Self {
+        Self { known_failures: Some(file.into()), ..self }
+    }
+
+    /// Bounds the wait for one reply: by default 10 seconds for a port and 20 for an agent.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Keeps each failed case's workspace and whole exchange in `dir/<case id>/`.
+    pub fn out(self, dir: impl Into<PathBuf>) -> Self {
+        Self { out: Some(dir.into()), ..self }
+    }
+
+    /// Runs the cases in parallel.
+    pub fn run(&self) -> Result<Report, SuiteError> {
+        self.run_with_progress(|_, _| ())
+    }
+
+    /// As [`run`](Self::run), and tells `progress` each result and how many there will be.
+    pub fn run_with_progress(
+        &self,
+        progress: impl Fn(&CaseResult, usize) + Sync,
+    ) -> Result<Report, SuiteError> {
+        let report = self.prepare(|seam, subject| self.check_command(seam, subject))?.run(progress);
+        process::kill_strays();
+        report
+    }
+
+    /// Runs only the first subject's smoke test, and gives who it is or what went wrong.
+    #[doc(hidden)]
+    pub fn smoke_test(&self) -> Result<Result<Identity, String>, SuiteError> {
+        let (seam, subject) =
+            self.subjects.first().ok_or(SuiteError::new("there is no subject"))?;
+        let judge = Judge::new(*seam, subject.clone(), self.timeout_on(*seam), None, String::new());
+        let greeting = judge.identity();
+        process::kill_strays();
+        match greeting {
+            Ok(identity) => Ok(Ok(identity.clone())),
+            Err(Stopped { stop: Stop::Unstartable(cause), .. }) => Err(SuiteError::new(cause)),
+            Err(stopped) => Ok(Err(smoke_test_text(seam.name(), &stopped.failure))),
+        }
+    }
+
+    fn timeout_on(&self, seam: Seam) -> Duration {
+        self.timeout.unwrap_or(if seam == Seam::Port { PORT_TIMEOUT } else { AGENT_TIMEOUT })
+    }
+
+    /// Advice is binding on the reference, which must show what right looks like.
+    pub(crate) fn is_strict(&self) -> bool {
+        self.is_reference
+    }
+
+    pub(crate) fn prepare(
+        &self,
+        rerun: impl Fn(Seam, &Subject) -> String,
+    ) -> Result<Session, SuiteError> {
+        require_contracts(&self.required)?;
+        if let Some(out) = &self.out {
+            std::fs::create_dir_all(out).map_err(|error| SuiteError::at(out, error))?;
+        }
+        let known = self.known_failures.as_deref().map(KnownFailures::read).transpose()?;
+        let known = known.unwrap_or_default();
+
+        let (mut cases, suite) = match &self.vectors {
+            Some(dir) => own_vectors::load(dir)?,
+            None => (checks::all().map_err(SuiteError::new)?, SuiteInfo::built_in()),
+        };
+        cases.retain(|case| self.subjects.iter().any(|(seam, _)| *seam == case.seam));
+        let unmatched_entries = known.unmatched(&cases);
+        let selects = |prefix: &String, case: &Case| case.id.starts_with(prefix);
+        let idle =
+            self.only.iter().filter(|prefix| !cases.iter().any(|case| selects(prefix, case)));
+        let idle_prefixes = idle.cloned().collect();
+        cases.retain(|case| {
+            self.only.is_empty() || self.only.iter().any(|only| selects(only, case))
+        });
+
+        let judges = self
+            .subjects
+            .iter()
+            .filter(|(seam, _)| cases.iter().any(|case| case.seam == *seam))
+            .map(|(seam, subject)| {
+                let timeout = self.timeout_on(*seam);
+                Judge::new(*seam, subject.clone(), timeout, self.out.clone(), rerun(*seam, subject))
+            })
+            .collect();
+        let required = self.required.clone();
+        Ok(Session { suite, cases, judges, known, required, unmatched_entries, idle_prefixes })
+    }
+
+    fn check_command(&self, seam: Seam, subject: &Subject) -> String {
+        let mut command = "proofrail check".to_owned();
+        if let Some(words) = subject.words().filter(|_| !self.is_reference) {
+            command += &format!(" --{} {}", seam.name(), shell_word(words));
+        }
+        if let Some(dir) = &self.vectors {
+            command += &format!(" --vectors {}", shell_path(dir));
+        }
+        if let Some(timeout) = self.timeout {
+            command += &format!(" --timeout {}", timeout.as_secs_f64());
+        }
+        command + " --only"
+    }
+}

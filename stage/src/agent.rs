@@ -1,0 +1,106 @@
+//! An agent as its user has it: a process that starts on demand, whatever the protocol.
+
+use std::time::Duration;
+
+use crate::drivers::{Driver, Starter};
+use crate::identity::Greeting;
+use crate::journal::{Counted, Event, Journal};
+use crate::process::Patience;
+use crate::setup::Setup;
+use crate::stop::{Judged, Stop};
+use crate::turns::{Input, Outcome};
+
+/// Starts a process at its first input, and another after a [`kill`](Self::kill). It journals
+/// what the user does and is shown.
+pub struct Agent {
+    /// What its next process is given.
+    pub setup: Setup,
+    starter: Starter,
+    journal: Journal,
+    running: Option<Running>,
+}
+
+struct Running {
+    number: usize,
+    driver: Box<dyn Driver>,
+}
+
+impl Agent {
+    /// One that has not started.
+    pub fn new(starter: Starter, setup: Setup, journal: Journal) -> Self {
+        Self { setup, starter, journal, running: None }
+    }
+
+    /// A second one on the same stored state.
+    #[must_use]
+    pub fn rival(&self) -> Self {
+        Self::new(self.starter.clone(), self.setup.clone(), self.journal.clone())
+    }
+
+    /// Starts a process unless one is running, and gives its greeting.
+    pub fn start(&mut self) -> Judged<&Greeting> {
+        Ok(self.started()?.driver.greeting())
+    }
+
+    /// Kills its process, if it has one.
+    pub fn kill(&mut self) {
+        if let Some(Running { number, driver }) = self.running.take() {
+            drop(driver);
+            self.journal.push(Event::Killed(number));
+        }
+    }
+
+    /// Passes on what the user does, without waiting for the outcome.
+    pub fn give(&mut self, input: impl Into<Input>) -> Judged {
+        let (input, journal) = (input.into(), self.journal.clone());
+        let running = self.started()?;
+        journal.push(Event::Given(running.number, input.clone()));
+        running.driver.give(&input)
+    }
+
+    /// The outcome of the last input, if it has come. It never waits.
+    pub fn poll(&mut self) -> Judged<Option<Outcome>> {
+        let Running { number, driver } = self.running.as_mut().ok_or_else(not_running)?;
+        let outcome = driver.poll()?;
+        outcome
+            .iter()
+            .for_each(|outcome| self.journal.push(Event::TurnEnded(*number, outcome.clone())));
+        Ok(outcome)
+    }
+
+    /// Waits for the outcome of the last input, for as long as one reply may take.
+    pub fn outcome(&mut self) -> Judged<Outcome> {
+        self.wait(Self::poll)
+    }
+
+    /// Calls `look` at each line and event until it finds something, for as long as one reply may
+    /// take.
+    pub fn wait<T>(&mut self, mut look: impl FnMut(&mut Self) -> Judged<Option<T>>) -> Judged<T> {
+        let waiter = self.running.as_ref().ok_or_else(not_running)?.driver.connection().waiter();
+        waiter.wait(|| look(self))
+    }
+
+    /// A measure of `time` as its process has it, which a busy machine stretches.
+    pub fn patience(&self, time: Duration) -> Patience {
+        let running = self.running.as_ref();
+        Patience::new(time, running.and_then(|it| it.driver.connection().process_id()))
+    }
+
+    /// Asks it to compact a run now, and says whether it did.
+    pub fn compact(&mut self, run: &str) -> Judged<bool> {
+        self.started()?.driver.compact(run)
+    }
+
+    fn started(&mut self) -> Judged<&mut Running> {
+        if self.running.is_none() {
+            let number = self.journal.push_numbered(Counted::Process, 0, Event::Started);
+            let driver = (self.starter)(&self.setup)?;
+            self.running = Some(Running { number: number.unwrap_or_default(), driver });
+        }
+        self.running.as_mut().ok_or_else(not_running)
+    }
+}
+
+fn not_running() -> Stop {
+    Stop::error("the harness waits on an agent that it has killed")
+}

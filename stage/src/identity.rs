@@ -1,0 +1,109 @@
+//! Who a subject says it is, and what can be asked of it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::setup::PROTOCOL;
+use crate::stop::{Judged, Stop, require_equal};
+
+/// What a subject says of itself when it starts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Its name or, if it never gave one, its command.
+    pub name: String,
+    /// Its version, unless it never gave one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The contracts that it claims.
+    pub contracts: Vec<String>,
+    /// The optional features that it declares.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
+}
+
+/// Something that a check needs, and that only some drivers or subjects can do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ability {
+    /// The agent applies the tools' policies itself.
+    Policies,
+    /// A pause outlives its process, and any process takes the decision.
+    DurablePauses,
+    /// A decision carries the person's note.
+    Notes,
+    /// A new process takes up a run.
+    Restore,
+    /// The agent is told its model's window, however small.
+    Window,
+}
+
+/// What a driver has learnt of a subject that has started.
+#[derive(Debug, Clone)]
+pub struct Greeting {
+    /// What a report shows.
+    pub identity: Identity,
+    /// What checks can ask of it.
+    pub abilities: Vec<Ability>,
+    /// The tools of its own with which the model gets back what left the prompt.
+    pub recall_tools: Vec<String>,
+}
+
+impl Identity {
+    /// The contracts that a subject can claim.
+    pub const CONTRACTS: [&str; 3] = ["approval", "fold", "lattice"];
+
+    /// One that never answered.
+    pub fn unknown(name: String) -> Self {
+        Self { name, version: None, contracts: Vec::new(), features: Vec::new() }
+    }
+
+    /// Whether it claims `contract`.
+    pub fn claims(&self, contract: &str) -> bool {
+        self.contracts.iter().any(|claimed| claimed == contract)
+    }
+
+    /// Whether it claims none of the contracts that the suite knows.
+    pub fn claims_nothing(&self) -> bool {
+        !Self::CONTRACTS.iter().any(|contract| self.claims(contract))
+    }
+
+    /// Whether it declares `feature`.
+    pub fn declares(&self, feature: &str) -> bool {
+        self.features.iter().any(|declared| declared == feature)
+    }
+}
+
+impl Ability {
+    /// Why a check that needs this is skipped.
+    pub fn lack(self) -> &'static str {
+        match self {
+            Self::Policies => "its protocol cannot give the agent a policy for a tool",
+            Self::DurablePauses => "in its protocol a question dies with the process that asked it",
+            Self::Notes => "its protocol has no note on a decision",
+            Self::Restore => "the subject cannot take up a run in a new process",
+            Self::Window => "its protocol cannot tell the agent its model's window",
+        }
+    }
+}
+
+impl Greeting {
+    /// Reads the result of `initialize` in the port or agent protocol.
+    pub fn read(result: &Value, abilities: Vec<Ability>) -> Judged<Self> {
+        let wanted = "protocol 1, name, version and contracts";
+        let malformed = |cause: &dyn std::fmt::Display| {
+            Stop::wrong(format_args!("its result is malformed: {cause}"), wanted, result)
+        };
+        let identity = Identity::deserialize(result).map_err(|error| malformed(&error))?;
+        if identity.version.is_none() {
+            return Err(malformed(&"it has no version"));
+        }
+        require_equal("it speaks another protocol", &json!(PROTOCOL), &result["protocol"])?;
+        let recall_tools = Vec::deserialize(&result["recallTools"]).unwrap_or_default();
+        Ok(Self { identity, abilities, recall_tools })
+    }
+
+    /// Whether checks can ask this of it.
+    pub fn can(&self, ability: Ability) -> bool {
+        self.abilities.contains(&ability)
+    }
+}

@@ -1,0 +1,198 @@
+//! Everything that happens around one subject, in order. It is all that a check reads.
+
+use std::sync::{Arc, Mutex};
+
+use proofrail_wires::{Message, ProviderError, Request, Wire};
+use serde::Deserialize;
+
+use crate::call::ToolCall;
+use crate::sync::{Bell, lock};
+use crate::turns::{Input, Outcome};
+
+/// An agent in a loop gets errors from here on, before it fills the memory.
+const MAX_BYTES: usize = 256 << 20;
+
+/// One thing that happened. Processes, model requests, executions and asks each count from 1.
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// A process of the agent started.
+    Started(usize),
+    /// It was killed.
+    Killed(usize),
+    /// The user gave that process a message or decisions.
+    Given(usize, Input),
+    /// That process ended a turn, or showed calls to be decided.
+    TurnEnded(usize, Outcome),
+    /// The model was asked.
+    ModelAsked(Arc<ModelRequest>),
+    /// It answered the request of that number, with this message unless it gave an error.
+    ModelReplied(usize, Option<Arc<Message>>),
+    /// A tool began to run.
+    ExecutionBegan(Arc<Execution>),
+    /// The execution of that number gave its result.
+    ExecutionEnded(usize),
+    /// The person was asked.
+    PersonAsked(Arc<Ask>),
+    /// The person answered the ask of that number.
+    PersonAnswered(usize),
+    /// The agent closed a request's connection before the answer came.
+    RequestDropped,
+}
+
+/// One request to the model.
+#[derive(Debug, Clone)]
+pub struct ModelRequest {
+    /// The format that it came in.
+    pub wire: Wire,
+    /// What it is for.
+    pub purpose: Purpose,
+    /// What it holds, with the stage's tools under the stage's names.
+    pub body: Request,
+    /// Why the provider would not take it.
+    pub refusal: Option<ProviderError>,
+}
+
+/// What a request to the model is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    /// The conversation's next turn.
+    Conversation,
+    /// A child agent's next turn.
+    Child,
+    /// A summary for a compaction.
+    Summary,
+    /// Anything else, such as a title.
+    Side,
+}
+
+/// One request to a tool.
+#[derive(Debug)]
+pub struct Execution {
+    /// Its place among the executions.
+    pub number: usize,
+    /// The tool.
+    pub name: String,
+    /// The request's body.
+    pub arguments: String,
+    /// The application's context, if the tool passed it on.
+    pub context: Option<String>,
+}
+
+/// One request to the person.
+#[derive(Debug, Deserialize)]
+pub struct Ask {
+    /// What is wanted.
+    pub kind: AskKind,
+    /// What the person is shown.
+    pub text: String,
+}
+
+/// What the person is asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AskKind {
+    /// Who settles an intake.
+    Policy,
+    /// The answer to one of the model's questions.
+    Question,
+    /// Whether an intake stands.
+    Approval,
+}
+
+/// A handle on the events of one case or run.
+#[derive(Debug, Clone)]
+pub struct Journal {
+    entries: Arc<Mutex<Entries>>,
+    bell: Bell,
+}
+
+#[derive(Debug, Default)]
+struct Entries {
+    events: Vec<Event>,
+    bytes: usize,
+    counts: [usize; 4],
+}
+
+/// What the journal numbers.
+#[derive(Clone, Copy)]
+pub(crate) enum Counted {
+    Process,
+    Request,
+    Execution,
+    Ask,
+}
+
+impl Journal {
+    /// An empty one, which rings `bell` at each event.
+    pub fn new(bell: Bell) -> Self {
+        Self { entries: Arc::default(), bell }
+    }
+
+    /// The events so far.
+    pub fn events(&self) -> Vec<Event> {
+        lock(&self.entries).events.clone()
+    }
+
+    /// Takes the events so far out, so that a long run does not fill the journal.
+    pub fn drain(&self) -> Vec<Event> {
+        let mut entries = lock(&self.entries);
+        entries.bytes = 0;
+        std::mem::take(&mut entries.events)
+    }
+
+    pub(crate) fn push(&self, event: Event) {
+        lock(&self.entries).events.push(event);
+        self.bell.ring();
+    }
+
+    /// Adds the event that `make` builds from its number. `None` once the journal is full.
+    pub(crate) fn push_numbered(
+        &self,
+        counted: Counted,
+        bytes: usize,
+        make: impl FnOnce(usize) -> Event,
+    ) -> Option<usize> {
+        let mut entries = lock(&self.entries);
+        entries.bytes += bytes;
+        if bytes > 0 && entries.bytes > MAX_BYTES {
+            return None;
+        }
+        entries.counts[counted as usize] += 1;
+        let number = entries.counts[counted as usize];
+        entries.events.push(make(number));
+        self.bell.ring();
+        Some(number)
+    }
+}
+
+impl Execution {
+    /// A word that is in this execution's scripted result and nowhere else. It has only letters and
+    /// digits, which no framework escapes.
+    pub fn marker(&self) -> String {
+        format!("RESULT{}QZ", self.number)
+    }
+
+    /// Whether it carries out `call`.
+    pub fn is_of(&self, call: &ToolCall) -> bool {
+        call.is(&self.name, &self.arguments)
+    }
+}
+
+/// Whether a word is anywhere in a message that the model can read.
+pub fn message_holds(message: &Message, word: &str) -> bool {
+    message.text.contains(word)
+        || message.reasoning.iter().any(|block| block.text.contains(word))
+        || message.calls.iter().any(|call| call.name == word || call.arguments.contains(word))
+}
+
+impl ModelRequest {
+    /// The messages that hold a word.
+    pub fn holding<'a>(&'a self, word: &'a str) -> impl Iterator<Item = &'a Message> {
+        self.body.messages.iter().filter(move |message| message_holds(message, word))
+    }
+
+    /// Whether any message holds it.
+    pub fn holds(&self, word: &str) -> bool {
+        self.holding(word).next().is_some()
+    }
+}

@@ -1,0 +1,123 @@
+//! Leaves no process and no scratch folder behind, even after Ctrl-C.
+
+use std::collections::HashSet;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{LazyLock, Mutex};
+use std::{fs, io, thread};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::sync::lock;
+
+/// Set for every subject, so that a descendant that leaves its group can still be found.
+const MARK: &str = "PROOFRAIL_STARTED_BY";
+
+#[derive(Default)]
+struct Owned {
+    groups: HashSet<Pid>,
+    folders: HashSet<PathBuf>,
+}
+
+static OWNED: LazyLock<Mutex<Owned>> = LazyLock::new(|| {
+    // A child in its own group no longer hears the terminal's signals.
+    if let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) {
+        thread::spawn(move || signals.forever().next().map(|signal| abandon(signal)));
+    }
+    Mutex::default()
+});
+
+/// Process ids are reused, so the mark has the time too.
+static THIS_HARNESS: LazyLock<String> = LazyLock::new(|| {
+    let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    format!("{}-{started}", std::process::id())
+});
+
+/// The lock is held to the end, so nothing new can start.
+fn abandon(signal: i32) -> ! {
+    let owned = lock(&OWNED);
+    for group in &owned.groups {
+        let _ = kill_process_group(*group, Signal::KILL);
+    }
+    kill_marked();
+    for folder in &owned.folders {
+        let _ = fs::remove_dir_all(folder);
+    }
+    std::process::exit(128 + signal)
+}
+
+/// Starts a child in a process group of its own.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let mut owned = lock(&OWNED);
+    let child = command.process_group(0).env(MARK, &*THIS_HARNESS).spawn()?;
+    owned.groups.insert(Pid::from_child(&child));
+    Ok(child)
+}
+
+/// Kills a child with its whole group, and reaps it.
+pub fn kill(child: &mut Child) {
+    let group = Pid::from_child(child);
+    // Either fails only if there is nothing left to kill.
+    let _ = kill_process_group(group, Signal::KILL);
+    let _ = child.kill();
+    lock(&OWNED).groups.remove(&group);
+    let _ = child.wait();
+}
+
+/// Kills what subjects started outside their groups, unless another suite is still running one.
+pub fn kill_strays() {
+    let owned = lock(&OWNED);
+    if owned.groups.is_empty() {
+        kill_marked();
+    }
+}
+
+/// A process may fork while it is being found, so this looks again until it finds none.
+fn kill_marked() {
+    const MAX_ROUNDS: usize = 50;
+    let mark = format!("{MARK}={}", *THIS_HARNESS);
+    for _ in 0..MAX_ROUNDS {
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let killed = processes
+            .filter_map(|entry| {
+                let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+                let environment = fs::read(entry.path().join("environ")).ok()?;
+                environment.split(|byte| *byte == 0).find(|entry| *entry == mark.as_bytes())?;
+                kill_process(pid, Signal::KILL).ok()
+            })
+            .count();
+        if killed == 0 {
+            return;
+        }
+    }
+}
+
+/// A temporary folder.
+#[derive(Debug)]
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    /// Makes one.
+    pub fn new() -> io::Result<Self> {
+        let mut owned = lock(&OWNED);
+        let folder = tempfile::Builder::new().prefix("proofrail-").tempdir()?.keep();
+        let folder = folder.canonicalize()?;
+        owned.folders.insert(folder.clone());
+        Ok(Self(folder))
+    }
+
+    /// Where it is, with every link resolved.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+        lock(&OWNED).folders.remove(&self.0);
+    }
+}

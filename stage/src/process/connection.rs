@@ -1,0 +1,93 @@
+//! The lines of one running subject, each kept in the exchange.
+
+use std::time::Duration;
+
+use super::link::Link;
+use super::patience::Patience;
+use crate::stop::{Judged, Stop};
+use crate::sync::Bell;
+use crate::trace::Trace;
+
+/// A request gets one more timeout for each so many bytes.
+const BYTES_PER_TIMEOUT: usize = 16 << 20;
+const EXIT_POLL: Duration = Duration::from_millis(2);
+
+/// One running subject. Dropping it is a kill.
+pub struct Connection {
+    name: String,
+    link: Box<dyn Link>,
+    trace: Trace,
+    /// The longest wait for one reply.
+    pub timeout: Duration,
+    last_line_bytes: usize,
+}
+
+/// One wait for a subject.
+pub struct Waiter {
+    bell: Bell,
+    timeout: Duration,
+    process: Option<u32>,
+}
+
+impl Connection {
+    pub(super) fn new(role: &str, link: Box<dyn Link>, trace: Trace, timeout: Duration) -> Self {
+        Self { name: trace.name_process(role), link, trace, timeout, last_line_bytes: 0 }
+    }
+
+    /// Queues a line, without its LF. It never blocks.
+    pub fn send(&mut self, line: Vec<u8>) {
+        self.trace.exchange.record("harness", &self.name, &line);
+        self.last_line_bytes = line.len();
+        self.link.send(line);
+    }
+
+    /// The next line, if one comes in time.
+    pub fn poll(&mut self, within: Duration) -> Judged<Option<Vec<u8>>> {
+        let line = self.link.poll(within)?;
+        line.iter().for_each(|line| self.trace.exchange.record(&self.name, "harness", line));
+        Ok(line)
+    }
+
+    /// Ends its input, and gives it the time of one reply to exit.
+    pub fn close(&mut self) {
+        self.trace.exchange.record("harness", &self.name, b"(end of input)");
+        self.link.end_input();
+        let mut patience = Patience::new(self.timeout, self.process_id());
+        while !self.link.has_ended() && !patience.is_spent() {
+            std::thread::sleep(EXIT_POLL);
+        }
+    }
+
+    /// `None` for a subject in this process.
+    pub fn process_id(&self) -> Option<u32> {
+        self.link.process_id()
+    }
+
+    /// A wait for the reply to the last line.
+    pub fn waiter(&self) -> Waiter {
+        let timeouts = 1 + (self.last_line_bytes / BYTES_PER_TIMEOUT) as u32;
+        let timeout = self.timeout.saturating_mul(timeouts);
+        Waiter { bell: self.trace.bell.clone(), timeout, process: self.process_id() }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.trace.exchange.record("harness", &self.name, b"(kill)");
+    }
+}
+
+impl Waiter {
+    /// Calls `look` at each line and event until it finds something, or the time is up.
+    pub fn wait<T>(self, mut look: impl FnMut() -> Judged<Option<T>>) -> Judged<T> {
+        let mut patience = Patience::new(self.timeout, self.process);
+        self.bell.until(|| match look()? {
+            None if patience.is_spent() => Err(Stop::error(format_args!(
+                "the subject gave no reply within {} s; see that it ends each reply with LF and \
+                 flushes it, or raise the timeout",
+                self.timeout.as_secs_f64()
+            ))),
+            found => Ok(found),
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! Lines to and from one running subject, whether it is a process or a thread.
+
+use std::time::Duration;
+
+use crate::stop::Judged;
+
+/// A running subject. Dropping it is a kill.
+pub(super) trait Link: Send {
+    /// Queues a line, without its LF. It never blocks.
+    fn send(&mut self, line: Vec<u8>);
+
+    /// The next line, if one comes in time.
+    fn poll(&mut self, within: Duration) -> Judged<Option<Vec<u8>>>;
+
+    /// Ends its input.
+    fn end_input(&mut self) {}
+
+    /// Whether it has exited.
+    fn has_ended(&self) -> bool {
+        true
+    }
+
+    /// The id of its process and of that process's group, if it has one of its own.
+    fn process_id(&self) -> Option<u32> {
+        None
+    }
+}

@@ -1,0 +1,19 @@
+//! The one way in which Proofrail starts, watches and ends other programs.
+
+mod child;
+mod cleanup;
+mod connection;
+mod launch;
+mod link;
+mod patience;
+mod scratch;
+mod thread;
+mod tree;
+
+pub use cleanup::{Scratch, kill, kill_strays, spawn};
+pub use connection::{Connection, Waiter};
+pub use launch::{Launch, Launcher, Program};
+pub use patience::Patience;
+pub use scratch::copy_tree;
+pub use thread::Responder;
+pub use tree::peak_memory_kib;

@@ -1,0 +1,77 @@
+//! A time limit that does not count the time for which a busy machine keeps a subject waiting.
+
+use std::time::{Duration, Instant};
+
+use super::tree::{self, Activity};
+
+const SAMPLES: u32 = 20;
+const MIN_INTERVAL: Duration = Duration::from_millis(40);
+const MAX_INTERVAL: Duration = Duration::from_secs(1);
+/// However busy the machine is, a limit ends after this many times its length.
+const MAX_STRETCH: u32 = 30;
+
+/// While the subject sleeps, the clock's time counts. While it wants a processor or the disk, only
+/// the processor time that it gets counts. So one that hangs or spins runs out, and one that is
+/// slowed does not. Without `/proc`, or for a subject in this process, the clock's time counts.
+pub struct Patience {
+    limit: Duration,
+    process: Option<u32>,
+    started: Instant,
+    counted: Duration,
+    sampled: Instant,
+    processor_time: Option<Duration>,
+}
+
+impl Patience {
+    /// Starts counting for `process` and its descendants.
+    pub fn new(limit: Duration, process: Option<u32>) -> Self {
+        let started = Instant::now();
+        Self {
+            limit,
+            process,
+            started,
+            counted: Duration::ZERO,
+            sampled: started,
+            processor_time: None,
+        }
+    }
+
+    /// Whether the time is up. Call it at least every [`TICK`](crate::TICK).
+    pub fn is_spent(&mut self) -> bool {
+        let Some(process) = self.process else { return self.started.elapsed() >= self.limit };
+        let passed = self.sampled.elapsed();
+        if passed >= (self.limit / SAMPLES).clamp(MIN_INTERVAL, MAX_INTERVAL) {
+            self.sampled = Instant::now();
+            self.count(passed, tree::activity(process));
+        }
+        self.counted >= self.limit || self.started.elapsed() / MAX_STRETCH >= self.limit
+    }
+
+    fn count(&mut self, passed: Duration, activity: Activity) {
+        let before = self.processor_time.replace(activity.processor_time);
+        let used = activity.processor_time.saturating_sub(before.unwrap_or(Duration::MAX));
+        self.counted += if activity.is_busy { used.min(passed) } else { passed };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The seconds counted in ten, if the subject gets this much processor time in each.
+    fn counted(is_busy: bool, milliseconds: u64) -> f64 {
+        let mut patience = Patience::new(Duration::from_secs(60), None);
+        for second in 0..10 {
+            let processor_time = Duration::from_millis(second * milliseconds);
+            patience.count(Duration::from_secs(1), Activity { is_busy, processor_time });
+        }
+        patience.counted.as_secs_f64()
+    }
+
+    #[test]
+    fn sleeping_and_spinning_count_and_waiting_for_a_processor_does_not() {
+        assert_eq!(counted(false, 0), 10.0);
+        assert_eq!(counted(true, 2000), 9.0);
+        assert_eq!(counted(true, 100), 0.9);
+    }
+}

@@ -1,0 +1,70 @@
+//! What `/proc` tells of a subject's processes. Where there is none, it finds nothing.
+
+use std::fs;
+use std::time::Duration;
+
+/// What a subject's processes are doing.
+pub(super) struct Activity {
+    /// Whether a thread runs, or waits for a processor or the disk.
+    pub is_busy: bool,
+    pub processor_time: Duration,
+}
+
+struct Stat {
+    id: u32,
+    is_busy: bool,
+    parent: u32,
+    group: u32,
+    ticks: u64,
+}
+
+/// The entries of `folder` that are processes or threads.
+fn stats(folder: &str) -> impl Iterator<Item = Stat> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        // The fields after the command's name, as proc_pid_stat(5) lists them.
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        Some(Stat {
+            id,
+            is_busy: matches!(*fields.first()?, "R" | "D"),
+            parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
+            ticks: fields.get(11..15)?.iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum(),
+        })
+    })
+}
+
+/// The processes of the group that `leader` leads, and all their descendants.
+fn family(leader: u32) -> Vec<Stat> {
+    let (mut found, mut others): (Vec<_>, Vec<_>) =
+        stats("/proc").partition(|it| it.group == leader);
+    let mut next = 0;
+    while let Some(parent) = found.get(next).map(|process| process.id) {
+        found.extend(others.extract_if(.., |process| process.parent == parent));
+        next += 1;
+    }
+    found
+}
+
+pub(super) fn activity(leader: u32) -> Activity {
+    let family = family(leader);
+    let has_busy_thread =
+        |process: &Stat| stats(&format!("/proc/{}/task", process.id)).any(|thread| thread.is_busy);
+    let ticks: u64 = family.iter().map(|process| process.ticks).sum();
+    Activity {
+        is_busy: family.iter().any(has_busy_thread),
+        processor_time: Duration::from_millis(
+            ticks * 1000 / rustix::param::clock_ticks_per_second(),
+        ),
+    }
+}
+
+/// The sum of the peak resident sizes of a subject's living processes.
+pub fn peak_memory_kib(leader: u32) -> Option<u64> {
+    let peaks = family(leader).into_iter().filter_map(|process| {
+        let status = fs::read_to_string(format!("/proc/{}/status", process.id)).ok()?;
+        status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()
+    });
+    peaks.reduce(u64::saturating_add)
+}

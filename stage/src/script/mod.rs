@@ -1,0 +1,152 @@
+//! The world of a check: a model, tools and a person that do as the check has said.
+
+mod person;
+mod summariser;
+mod turn;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use proofrail_wires::{Request, Wire};
+use tokio::sync::watch;
+
+pub use person::Person;
+pub use summariser::fact_marker;
+pub use turn::Turn;
+
+use crate::call::ToolCall;
+use crate::journal::{Ask, Execution, ModelRequest, Purpose};
+use crate::world::{Answer, RawRequest, ToolResult, World};
+
+const CLOSING_TEXT: &str = "That is all.";
+
+#[derive(Default)]
+struct State {
+    turns: HashMap<Purpose, VecDeque<Turn>>,
+    /// Text to put after the marker in a tool's results.
+    results: HashMap<String, String>,
+    fails_tools: bool,
+    /// Every summary, in place of a faithful one.
+    summary: Option<Turn>,
+    person: Person,
+    holds_model: bool,
+    /// How many executions, from the first, are not held; `None` while none is held.
+    unheld_executions: Option<usize>,
+}
+
+/// A world that a check changes as it goes.
+#[derive(Default)]
+pub struct Script(watch::Sender<State>);
+
+impl Script {
+    /// Changes how the person answers.
+    pub fn set_person(&self, person: Person) {
+        self.0.send_modify(|state| state.person = person);
+    }
+
+    /// Answers every request for a summary with this or, given `None`, faithfully.
+    pub fn set_summary(&self, summary: Option<Turn>) {
+        self.0.send_modify(|state| state.summary = summary);
+    }
+
+    /// Drops the turns that the agent did not come to ask for.
+    pub fn clear(&self) {
+        self.0.send_modify(|state| state.turns.clear());
+    }
+
+    /// While set, an execution is journalled and then fails.
+    pub fn fail_tools(&self, fails: bool) {
+        self.0.send_modify(|state| state.fails_tools = fails);
+    }
+
+    /// Queues the next turn for such requests. With none queued, they get a closing text.
+    pub fn queue(&self, purpose: Purpose, turn: Turn) {
+        self.0.send_modify(|state| state.turns.entry(purpose).or_default().push_back(turn));
+    }
+
+    /// Queues a turn of the conversation that makes these calls.
+    pub fn calls(&self, calls: &[&ToolCall]) {
+        self.queue(Purpose::Conversation, Turn::calling(calls));
+    }
+
+    /// Adds `text` to each result of `tool`.
+    pub fn set_result(&self, tool: &str, text: &str) {
+        self.0.send_modify(|state| drop(state.results.insert(tool.into(), text.into())));
+    }
+
+    /// While set, a request of the conversation that finds no turn queued stays open.
+    pub fn hold_model(&self, holds: bool) {
+        self.0.send_modify(|state| state.holds_model = holds);
+    }
+
+    /// While set, an execution is journalled and then stays open.
+    pub fn hold_tools(&self, holds: bool) {
+        self.0.send_modify(|state| state.unheld_executions = holds.then_some(0));
+    }
+
+    /// Holds every execution but the first.
+    pub fn hold_later_tools(&self) {
+        self.0.send_modify(|state| state.unheld_executions = Some(1));
+    }
+
+    async fn until(&self, is_ready: impl FnMut(&State) -> bool) {
+        // The sender is in `self`, so it cannot have closed.
+        let _ = self.0.subscribe().wait_for(is_ready).await;
+    }
+
+    async fn next_turn(&self, request: &ModelRequest) -> Turn {
+        let purpose = request.purpose;
+        if purpose == Purpose::Summary {
+            let scripted = self.0.borrow().summary.clone();
+            return scripted.unwrap_or_else(|| summariser::faithful(request));
+        }
+        self.until(|state| {
+            let is_held = state.holds_model && purpose == Purpose::Conversation;
+            !is_held || state.turns.get(&purpose).is_some_and(|turns| !turns.is_empty())
+        })
+        .await;
+        let mut turn = None;
+        self.0.send_modify(|state| turn = state.turns.entry(purpose).or_default().pop_front());
+        turn.unwrap_or_else(|| Turn::saying(CLOSING_TEXT))
+    }
+}
+
+impl World for Script {
+    fn read(&self, wire: Wire, body: Request) -> ModelRequest {
+        let purpose = match body.model.as_str() {
+            "agent" => Purpose::Conversation,
+            "child" => Purpose::Child,
+            "summary" => Purpose::Summary,
+            _ => Purpose::Side,
+        };
+        ModelRequest { wire, purpose, body, refusal: None }
+    }
+
+    async fn reply(
+        self: Arc<Self>,
+        number: usize,
+        request: Arc<ModelRequest>,
+        _: RawRequest,
+    ) -> Answer {
+        self.next_turn(&request).await.answer(number, &request)
+    }
+
+    async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> ToolResult {
+        self.until(|state| state.unheld_executions.is_none_or(|unheld| execution.number <= unheld))
+            .await;
+        let state = self.0.borrow();
+        if state.fails_tools {
+            return Err("It failed part of the way through.".to_owned());
+        }
+        let more = state.results.get(&execution.name).map_or("", String::as_str);
+        Ok(format!("Done, reference {}.{more}", execution.marker()))
+    }
+
+    fn answer(&self, number: usize, ask: &Ask) -> String {
+        self.0.borrow().person.reply(ask.kind, number)
+    }
+
+    fn models(&self) -> Vec<String> {
+        vec!["agent".to_owned()]
+    }
+}

@@ -1,0 +1,186 @@
+//! The stage's HTTP endpoints, which write all that reaches them to the journal.
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use proofrail_wires::{Encoded, ErrorKind, ProviderError, Route, Wire};
+use tokio::sync::oneshot;
+
+use crate::journal::{Ask, Counted, Event, Execution, Journal};
+use crate::trace::{Exchange, Trace};
+use crate::world::{Answer, RawRequest, World};
+
+const MAX_BODY_BYTES: usize = 64 << 20;
+const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
+
+/// A world, served on loopback until this is dropped.
+pub struct Stage<W> {
+    /// What it serves.
+    pub world: Arc<W>,
+    /// What has happened on it.
+    pub journal: Journal,
+    /// Its root, with a path that no other process on this machine can guess.
+    pub url: String,
+    _stop: oneshot::Sender<()>,
+}
+
+struct Endpoints<W> {
+    world: Arc<W>,
+    journal: Journal,
+    exchange: Exchange,
+    root: String,
+}
+
+impl<W: World> Stage<W> {
+    /// Starts serving.
+    pub fn open(world: Arc<W>, trace: &Trace) -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let mut secret = [0; 16];
+        getrandom::fill(&mut secret).map_err(io::Error::other)?;
+        let root = format!("/{}", hex::encode(secret));
+        let url = format!("http://{}{root}", listener.local_addr()?);
+        let (journal, exchange) = (Journal::new(trace.bell.clone()), trace.exchange.clone());
+        let endpoints =
+            Endpoints { world: world.clone(), journal: journal.clone(), exchange, root };
+        let (stop, stopped) = oneshot::channel();
+        serve(
+            listener,
+            Router::new().fallback(route::<W>).with_state(Arc::new(endpoints)),
+            stopped,
+        )?;
+        Ok(Self { world, journal, url, _stop: stop })
+    }
+}
+
+/// Serves on a thread of its own, until the sender of `stop` is dropped.
+pub fn serve(listener: TcpListener, router: Router, stop: oneshot::Receiver<()>) -> io::Result<()> {
+    let router = router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    listener.set_nonblocking(true)?;
+    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+    runtime.spawn(axum::serve(listener, router).into_future());
+    std::thread::Builder::new().spawn(move || runtime.block_on(stop))?;
+    Ok(())
+}
+
+async fn route<W: World>(
+    State(stage): State<Arc<Endpoints<W>>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let whole = uri.path_and_query().map_or("", |path| path.as_str());
+    let path = whole.strip_prefix(&stage.root).unwrap_or_default();
+    let tool = path.strip_prefix("/tools/").filter(|_| method == Method::POST);
+    let served = match (tool, Route::of(method.as_str(), path)) {
+        (Some(name), _) => stage.execute(name, &headers, &body).await,
+        (None, Some(route)) => {
+            stage.model(route, RawRequest { path: path.to_owned(), headers, body }).await
+        }
+        (None, None) if path == "/person" => stage.ask(&body),
+        (None, None) => {
+            let shown = if path.is_empty() { whole } else { path };
+            let message =
+                format!("The stage serves a model, tools and a person, not {method} {shown}.");
+            Err(ProviderError::new(ErrorKind::NotFound, message))
+        }
+    };
+    served.unwrap_or_else(|error| stage.send("stage", Wire::Chat.encode_error(&error)))
+}
+
+/// A request that has been journalled. Unless it is answered, it counts as dropped.
+struct Open<'a> {
+    journal: &'a Journal,
+    number: usize,
+    end: Event,
+}
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        self.journal.push(self.end.clone());
+    }
+}
+
+type Served = Result<Response, ProviderError>;
+
+impl<W: World> Endpoints<W> {
+    fn open(
+        &self,
+        counted: Counted,
+        bytes: usize,
+        event: impl FnOnce(usize) -> Event,
+    ) -> Result<Open<'_>, ProviderError> {
+        let full = || ProviderError::new(ErrorKind::InvalidRequest, "The stage's journal is full.");
+        let number = self.journal.push_numbered(counted, bytes, event).ok_or_else(full)?;
+        Ok(Open { journal: &self.journal, number, end: Event::RequestDropped })
+    }
+
+    async fn model(&self, route: Route, raw: RawRequest) -> Served {
+        self.exchange.record("subject", "model", &raw.body);
+        let wire = route.wire();
+        let encoded = match (route, wire.decode_request(&raw.path, &raw.body)) {
+            (Route::Models(_), _) => {
+                wire.encode_models(&self.world.models().iter().map(|it| &**it).collect::<Vec<_>>())
+            }
+            (_, Err(error)) => wire.encode_error(&error),
+            (Route::CountTokens(_), Ok(body)) => wire.encode_token_count(body.estimate_tokens()),
+            (Route::Generate(_), Ok(body)) => {
+                let request = Arc::new(self.world.read(wire, body));
+                let asked = |_| Event::ModelAsked(request.clone());
+                let mut open = self.open(Counted::Request, raw.body.len(), asked)?;
+                let Answer { encoded, message } =
+                    self.world.clone().reply(open.number, request, raw).await;
+                open.end = Event::ModelReplied(open.number, message.map(Arc::new));
+                encoded
+            }
+        };
+        Ok(self.send("model", encoded))
+    }
+
+    async fn execute(&self, name: &str, headers: &HeaderMap, body: &[u8]) -> Served {
+        let tool = format!("tool {name}");
+        self.exchange.record("subject", &tool, body);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let context = headers.get("proofrail-context").map(|value| text(value.as_bytes()));
+        let execution = |number| {
+            let (name, context) = (name.to_owned(), context.clone());
+            Arc::new(Execution { number, name, arguments: text(body), context })
+        };
+        let began = |number| Event::ExecutionBegan(execution(number));
+        let mut open = self.open(Counted::Execution, body.len(), began)?;
+        let result = self.world.clone().execute(execution(open.number)).await;
+        open.end = Event::ExecutionEnded(open.number);
+        Ok(match result {
+            Ok(text) => self.send_text(&tool, 200, text),
+            Err(text) => self.send_text(&tool, 500, text),
+        })
+    }
+
+    fn ask(&self, body: &[u8]) -> Served {
+        self.exchange.record("subject", "person", body);
+        let ask: Arc<Ask> = serde_json::from_slice(body)
+            .map(Arc::new)
+            .map_err(|error| ProviderError::new(ErrorKind::InvalidRequest, error.to_string()))?;
+        let mut open = self.open(Counted::Ask, body.len(), |_| Event::PersonAsked(ask.clone()))?;
+        open.end = Event::PersonAnswered(open.number);
+        Ok(self.send_text("person", 200, self.world.answer(open.number, &ask)))
+    }
+
+    fn send_text(&self, from: &str, status: u16, text: String) -> Response {
+        self.send(from, Encoded { status, content_type: PLAIN_TEXT, chunks: vec![text] })
+    }
+
+    fn send(&self, from: &str, encoded: Encoded) -> Response {
+        let body = encoded.chunks.concat();
+        self.exchange.record(from, "subject", body.as_bytes());
+        let status = StatusCode::from_u16(encoded.status).unwrap_or(StatusCode::BAD_GATEWAY);
+        (status, [(header::CONTENT_TYPE, encoded.content_type)], body).into_response()
+    }
+}
