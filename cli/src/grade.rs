@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use proofrail_graders::report::{Gate, Requirement};
-use proofrail_graders::{Logs, Question, Range};
+use proofrail_graders::report::{BlockerKind, Gate, Requirement};
+use proofrail_graders::{Direction, Logs, Question, Range};
 
 use crate::exit::{Ending, Exit};
 use crate::output;
 
 pub(crate) const EXIT_STATUSES: &str = "Exit status: 0 the runs were graded, and any required \
-    verdict was reached; 1 it was not; 2 bad usage or input; 3 no run has a score, or a verdict is \
+    verdict was reached; 1 it was not, or the runs are unfit to show it; 2 bad usage or input; 3 no run has a score, or a verdict is \
     required and no two arms can be compared.";
 
 #[derive(clap::Args)]
@@ -29,9 +29,33 @@ pub(crate) struct Arguments {
     /// of the range]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     effect: Option<f64>,
-    /// The scorer, reward key or column to grade, where there are several
+    /// The scorer, reward key, column or metric to grade, where there are several
     #[arg(long, value_name = "NAME")]
     score: Option<String>,
+    /// A higher score is better [default for the usual measures of success, such as accuracy]
+    #[arg(long)]
+    higher_is_better: bool,
+    /// A lower score is better, as with an error rate
+    #[arg(long, conflicts_with = "higher_is_better")]
+    lower_is_better: bool,
+    /// Make an arm of each value of this column
+    #[arg(long, value_name = "COLUMN")]
+    split_by: Vec<String>,
+    /// Keep only the rows with this value; COLUMN!=VALUE leaves them out instead
+    #[arg(long = "where", value_name = "COLUMN=VALUE", value_parser = pair)]
+    filters: Vec<(String, String)>,
+    /// Read the logs as if this column, or this cluster key of Inspect's, were not there
+    #[arg(long, value_name = "COLUMN")]
+    ignore_column: Vec<String>,
+    /// What a status of your own means: ok, error, timeout, cancelled or skipped
+    #[arg(long, value_name = "WORD=MEANING", value_parser = pair)]
+    status: Vec<(String, String)>,
+    /// How Inspect's epochs make one score, such as mean, max or pass_at_2 [default: the log's own]
+    #[arg(long, value_name = "NAME")]
+    reducer: Option<String>,
+    /// Accept a flaw in the logs that would stop a required verdict; the report still names it
+    #[arg(long, value_enum, value_name = "FLAW", value_delimiter = ',')]
+    allow: Vec<Flaw>,
     /// The lowest and the highest possible score
     #[arg(long, value_name = "LOW..HIGH", default_value = "0..1", allow_hyphen_values = true)]
     range: Range,
@@ -50,6 +74,25 @@ enum Required {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
+enum Flaw {
+    MissingRuns,
+    RepeatedRuns,
+    DifferentConditions,
+    UnknownStatus,
+}
+
+impl From<Flaw> for BlockerKind {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::MissingRuns => Self::MissingRuns,
+            Flaw::RepeatedRuns => Self::RepeatedRuns,
+            Flaw::DifferentConditions => Self::DifferentConditions,
+            Flaw::UnknownStatus => Self::UnknownStatus,
+        }
+    }
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -57,19 +100,40 @@ enum Format {
     Html,
 }
 
-pub(crate) fn run(arguments: Arguments) -> Ending {
+fn logs(arguments: &Arguments) -> Logs {
     let mut logs = Logs::default().range(arguments.range);
-    logs = arguments.score.into_iter().fold(logs, Logs::score);
+    logs = arguments.score.iter().fold(logs, Logs::score);
+    logs = arguments.reducer.iter().fold(logs, Logs::reducer);
+    logs = arguments.split_by.iter().fold(logs, Logs::split_by);
+    logs = arguments.ignore_column.iter().fold(logs, Logs::ignore_column);
+    logs = arguments.status.iter().fold(logs, |logs, (word, meaning)| logs.status(word, meaning));
+    if arguments.higher_is_better {
+        logs = logs.direction(Direction::HigherIsBetter);
+    } else if arguments.lower_is_better {
+        logs = logs.direction(Direction::LowerIsBetter);
+    }
+    for (column, value) in &arguments.filters {
+        logs = match column.strip_suffix('!') {
+            Some(column) => logs.except(column, value),
+            None => logs.only(column, value),
+        };
+    }
     for path in &arguments.paths {
         logs = match split_name(path) {
             Some((name, path)) => logs.named(name, path),
             None => logs.path(path),
         };
     }
+    logs
+}
+
+pub(crate) fn run(arguments: Arguments) -> Ending {
+    let logs = logs(&arguments);
     let mut question = Question::default();
     question.baseline = arguments.baseline;
     question.margin = arguments.margin;
     question.effect = arguments.effect;
+    question.allowed = arguments.allow.into_iter().map(BlockerKind::from).collect();
     let report = question.grade(&logs.read()?)?;
     let gate = match arguments.require {
         Some(Required::Better) => Some(report.gate(Requirement::Better)?),
@@ -94,6 +158,11 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
             Exit::NothingJudged
         }
     })
+}
+
+fn pair(argument: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = argument.split_once('=').ok_or("it needs an `=` between its two parts")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 /// Splits `NAME=PATH`, unless the whole is a file's name, as `lr=0.1.csv` may be.

@@ -68,7 +68,14 @@ fn a_required_verdict_takes_no_guessed_score() {
     for file in [[format!("arm,task,error\n{sheet}")], [lines]] {
         grade_files(&file, "").exits(0).says("`error` was read as the score");
         grade_files(&file, "--require better").exits(2).says("needs --score");
-        grade_files(&file, "--require better --score error").exits(0);
+        grade_files(&file, "--require better --score error").exits(2).says("--lower-is-better");
+        grade_files(&file, "--require better --score error --higher-is-better").exits(0);
+        let lower = grade_files(&file, "--require better --score error --lower-is-better");
+        lower.exits(1).says("Worse: new scores higher than baseline.");
+        for format in ["text", "json", "markdown", "html"] {
+            let named = if format == "json" { r#""score": "error""# } else { "Scores (error)" };
+            grade_files(&file, &format!("--score error --format {format}")).exits(0).says(named);
+        }
     }
 }
 
@@ -129,7 +136,27 @@ fn under_a_margin_a_losing_arm_does_not_ease_the_test_of_another() {
 #[test]
 fn a_verdict_on_part_of_the_tasks_says_so_at_once() {
     let rows = [arm("baseline", "000000111111"), arm("new", "111111")];
-    grade(&rows, "").exits(0).says("Better: new scores higher than baseline, on 6 of 12 tasks.");
+    let start = "Better: new scores higher than baseline, on 6 of 12 tasks";
+    grade(&rows, "").exits(0).says(&format!("{start}; but with missing and unscored runs as"));
+    grade(&rows, "--require better").exits(1).says("--allow missing-runs");
+    let allowed = grade(&rows, "--require better --allow missing-runs");
+    allowed.exits(0).says(&format!("{start}.")).says("Allowed: `new` has no run of 6 tasks");
+}
+
+#[test]
+fn each_flag_that_a_refusal_names_settles_it() {
+    let rows = |task| format!("base,a,{task},0,odd\nnew,a,{task},1,ok\nnew,b,{task},0,ok\n");
+    let file = [format!("arm,prompt,task,score,status\n{}", (0..30).map(rows).collect::<String>())];
+    let gate = |flags: &str| grade_files(&file, &format!("--require better {flags}"));
+    gate("").exits(2).says("--split-by 'prompt'").says("--where").says("--ignore-column");
+    for flags in ["--where prompt=a", "--where prompt!=b", "--ignore-column prompt"] {
+        grade_files(&file, flags).exits(0).says("--status WORD=ok");
+        gate(&format!("{flags} --status odd=ok")).exits(0);
+    }
+    grade_files(&file, "--split-by prompt").exits(0).says("new a").says("new b");
+    gate("--split-by prompt --split-by promt").exits(2).says("no table has a column `promt`");
+    gate("--where prompt").exits(2).says("`=`");
+    gate("--status odd=fine").exits(2).says("cannot mean `fine`");
 }
 
 #[test]

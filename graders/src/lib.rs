@@ -29,4 +29,4 @@ pub use error::{Error, Place};
 pub use grade::Question;
 pub use import::Logs;
 pub use report::Report;
-pub use runs::{Aside, Ending, Range, Run, Runs, Usage};
+pub use runs::{Aside, Direction, Ending, Range, Run, Runs, Usage};

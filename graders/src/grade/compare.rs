@@ -5,19 +5,28 @@ use rayon::prelude::*;
 use super::Question;
 use super::evidence::{Evidence, Matched};
 use crate::report::{Comparison, Estimate, Power, Test, Unit, Unmatched, Verdict, WithFailures};
-use crate::runs::{ArmRuns, Cell, Runs};
+use crate::runs::{ArmRuns, Blocker, BlockerKind, Cell, Runs};
 use crate::stats::{ALPHA, holm};
 
 const MAX_NAMED_TASKS: usize = 1_000;
 
-/// `arms` starts with the baseline.
-pub(super) fn all(question: &Question, runs: &Runs, arms: &[&ArmRuns]) -> Vec<Comparison> {
+/// `arms` starts with the baseline. `blockers` gains those that only the scores show.
+pub(super) fn all(
+    question: &Question,
+    runs: &Runs,
+    arms: &[&ArmRuns],
+    blockers: &mut Vec<Blocker>,
+) -> Vec<Comparison> {
     let (baseline, treatments) = (arms[0], &arms[1..]);
     let cells: Vec<Cell> = baseline.cells().collect();
     let effect = question.effect.or(question.margin).unwrap_or(runs.range.span() / 10.0);
+    let counts_missing = !question.allowed.contains(&BlockerKind::MissingRuns);
     let has_unscored = arms.iter().any(|arm| arm.unscored() > 0);
+    let lacks_tasks = |arm: &&ArmRuns| Matched::new(&cells, arm, runs, true).missing_tasks() > 0;
+    let is_lacking = blockers.iter().any(|blocker| blocker.kind == BlockerKind::MissingRuns);
+    let has_failures = has_unscored || is_lacking && treatments.iter().any(lacks_tasks);
     let compare = |treatment: &&ArmRuns| {
-        let matched = Matched::new(&cells, treatment, runs.range);
+        let matched = Matched::new(&cells, treatment, runs, counts_missing);
         let (evidence, cost) = rayon::join(|| matched.evidence(None), || matched.cost_ratio());
         let paired: Vec<usize> = matched.scored(None).map(|([cell, _], _)| cell.task()).collect();
         let power = evidence.as_ref().map(|evidence| {
@@ -28,10 +37,11 @@ pub(super) fn all(question: &Question, runs: &Runs, arms: &[&ArmRuns]) -> Vec<Co
         let untreated =
             [treatment, baseline].iter().find_map(|arm| arm.treated.shortfall(&arm.name));
         // A broken rubric or model would otherwise earn `non-inferior`.
-        let all_failed =
-            evidence.as_ref().filter(|it| it.means.iter().all(|mean| *mean <= runs.range.low()));
-        let all_failed =
-            all_failed.map(|_| "every run of both arms got the lowest score".to_owned());
+        let is_failure = |mean: &f64| runs.measure.sign() * (mean - runs.failure()) <= 0.0;
+        let all_failed = evidence.as_ref().filter(|it| it.means.iter().all(is_failure)).map(|_| {
+            let worst = if runs.measure.sign() > 0.0 { "lowest" } else { "highest" };
+            format!("every run of both arms got the {worst} score")
+        });
         let comparison = Comparison {
             baseline: baseline.name.clone(),
             treatment: treatment.name.clone(),
@@ -44,33 +54,54 @@ pub(super) fn all(question: &Question, runs: &Runs, arms: &[&ArmRuns]) -> Vec<Co
             power,
             unmatched: [baseline, treatment].map(|arm| unmatched(arm, &paired, runs)).into(),
         };
-        let failures = has_unscored.then(|| matched.evidence(Some(runs.range.low()))).flatten();
+        let failures = has_failures.then(|| matched.evidence(Some(runs.failure()))).flatten();
         let estimated = |evidence| estimate(&evidence, question.margin);
-        (comparison, (evidence.map(estimated), failures.map(estimated)))
+        ((comparison, matched.missing_tasks()), (evidence.map(estimated), failures.map(estimated)))
     };
-    let (mut comparisons, (as_scored, as_failures)): (Vec<_>, _) =
+    let (comparisons, (as_scored, as_failures)): (Vec<_>, _) =
         treatments.par_iter().map(compare).unzip();
     let both_ways = adjusted(as_scored).into_iter().zip(adjusted(as_failures));
-    for (comparison, (estimate, with_failures)) in comparisons.iter_mut().zip(both_ways) {
-        let is_withheld = comparison.withheld.is_some();
+    let mut judged = Vec::new();
+    for ((mut comparison, missing_tasks), (estimate, with_failures)) in
+        comparisons.into_iter().zip(both_ways)
+    {
+        let name = &comparison.treatment;
+        let own = comparison.withheld.map(|why| Blocker::new(BlockerKind::NoSignal, why));
+        blockers.extend(own.map(|blocker| blocker.of_arm(name)));
+        let withheld = blockers.iter().find(|blocker| blocker.withholds_verdict_on(name));
+        comparison.withheld = withheld.map(|blocker| blocker.message.clone());
         let verdict = |estimate: &Estimate| {
-            if is_withheld { Verdict::Inconclusive } else { verdict(estimate) }
+            if withheld.is_some() { Verdict::Inconclusive } else { verdict(estimate) }
         };
         comparison.verdict = estimate.as_ref().map_or(Verdict::Inconclusive, verdict);
-        comparison.estimate = estimate;
-        comparison.with_failures = with_failures.map(|estimate| WithFailures {
-            difference: estimate.difference,
-            ci: estimate.ci,
-            verdict: verdict(&estimate),
+        comparison.estimate = estimate.map(|estimate| in_scores(estimate, runs));
+        comparison.with_failures = with_failures.map(|estimate| {
+            let verdict = verdict(&estimate);
+            let Estimate { difference, ci, p, .. } = in_scores(estimate, runs);
+            WithFailures { difference, ci, p, verdict, missing_tasks }
         });
+        judged.push(comparison);
     }
-    comparisons
+    judged
+}
+
+/// Turns an estimate of the gain into one of the change in score.
+fn in_scores(gain: Estimate, runs: &Runs) -> Estimate {
+    let (sign, span) = (runs.measure.sign(), runs.range.span());
+    let turned = |[low, high]: [f64; 2]| if sign > 0.0 { [low, high] } else { [-high, -low] };
+    Estimate {
+        difference: sign * gain.difference + 0.0,
+        ci: turned(gain.ci).map(|end| end.clamp(-span, span)),
+        ci_t: gain.ci_t.map(turned),
+        ..gain
+    }
 }
 
 /// The figures of one comparison, with no p-value adjusted yet.
 fn estimate(evidence: &Evidence, margin: Option<f64>) -> Estimate {
     Estimate {
         unit: evidence.unit,
+        clusters: (evidence.unit == Unit::Cluster).then_some(evidence.size as usize),
         baseline_mean: evidence.means[0],
         treatment_mean: evidence.means[1],
         wins: evidence.wins_and_losses[0],
@@ -79,7 +110,7 @@ fn estimate(evidence: &Evidence, margin: Option<f64>) -> Estimate {
         se: evidence.se,
         ci: evidence.bounds.interval(),
         ci_t: evidence.ci_t,
-        test: if evidence.unit == Unit::Task { Test::SignFlip } else { Test::Permutation },
+        test: if evidence.unit == Unit::Run { Test::Permutation } else { Test::SignFlip },
         draws: evidence.test.draws,
         p: evidence.test.p,
         p_adjusted: evidence.test.p,

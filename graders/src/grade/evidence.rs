@@ -1,19 +1,23 @@
 //! What two arms' runs say about their difference, before other arms are taken into account.
 
 use crate::report::{CostRatio, Unit};
-use crate::runs::{ArmRuns, Cell, Range};
-use crate::stats::{self, Bounds, PValue, Plan, Ratio, Sample};
+use crate::runs::{ArmRuns, Cell, Range, Runs};
+use crate::stats::{self, Bounds, Clustered, PValue, Plan, Ratio, Sample};
 
 /// Two arms' runs, lined up by task. The baseline comes first in each pair.
 pub(super) struct Matched<'a> {
     /// The tasks that both arms ran.
     cells: Vec<[Cell<'a>; 2]>,
+    /// The baseline's runs at the tasks that the treatment lacks, if those count against it.
+    missing: Vec<Cell<'a>>,
     range: Range,
+    runs: &'a Runs,
 }
 
+/// The difference and its bounds are gains: where lower is better, a fall in score is positive.
 pub(super) struct Evidence {
     pub unit: Unit,
-    /// Tasks, or for one task the runs of an arm.
+    /// Tasks or clusters, or for one task the runs of an arm.
     pub size: f64,
     pub means: [f64; 2],
     pub difference: f64,
@@ -28,13 +32,38 @@ pub(super) struct Evidence {
 }
 
 impl<'a> Matched<'a> {
-    pub(super) fn new(baseline: &[Cell<'a>], treatment: &'a ArmRuns, range: Range) -> Self {
-        let mut rest = baseline.iter().copied().peekable();
-        let partner = |cell: Cell<'a>| {
+    pub(super) fn new(
+        baseline: &[Cell<'a>],
+        treatment: &'a ArmRuns,
+        runs: &'a Runs,
+        counts_missing: bool,
+    ) -> Self {
+        let (mut cells, mut missing) = (Vec::new(), Vec::new());
+        let mut rest = treatment.cells().peekable();
+        for &cell in baseline {
             while rest.next_if(|other| other.task() < cell.task()).is_some() {}
-            Some([rest.next_if(|other| other.task() == cell.task())?, cell])
-        };
-        Self { cells: treatment.cells().filter_map(partner).collect(), range }
+            match rest.next_if(|other| other.task() == cell.task()) {
+                Some(other) => cells.push([cell, other]),
+                None => missing.extend(counts_missing.then_some(cell)),
+            }
+        }
+        if cells.is_empty() {
+            missing.clear();
+        }
+        Self { cells, missing, range: runs.range, runs }
+    }
+
+    pub(super) fn missing_tasks(&self) -> usize {
+        self.missing.len()
+    }
+
+    /// Each task that is compared, with its two means.
+    fn means(&self, unscored: Option<f64>) -> impl Iterator<Item = (usize, [f64; 2])> {
+        let missing = self
+            .missing
+            .iter()
+            .filter_map(move |cell| Some((cell.task(), [cell.mean(unscored)?, unscored?])));
+        self.scored(unscored).map(|([cell, _], means)| (cell.task(), means)).chain(missing)
     }
 
     /// The tasks that have a score in both arms, with their two means.
@@ -47,39 +76,52 @@ impl<'a> Matched<'a> {
         self.cells.iter().filter_map(means)
     }
 
-    /// Runs with no score get `unscored`, or else are left out.
+    /// Runs with no score, and tasks that the treatment lacks, get `unscored` or else are left out.
     pub(super) fn evidence(&self, unscored: Option<f64>) -> Option<Evidence> {
-        let means: Vec<[f64; 2]> = self.scored(unscored).map(|(_, means)| means).collect();
-        let differences = Sample::new(means.iter().map(|[a, b]| b - a))?;
+        let (sign, span) = (self.runs.measure.sign(), self.range.span());
+        let gain = |[a, b]: &[f64; 2]| sign * (b - a);
+        let means: Vec<[f64; 2]> = self.means(unscored).map(|(_, means)| means).collect();
+        let (unit, gains, ends, se) = match self.runs.clusters.as_ref().filter(|_| means.len() > 1)
+        {
+            Some(clusters) => {
+                let gains = self.means(unscored).map(|(task, means)| (task, gain(&means)));
+                let found = Clustered::new(&clusters.gather(gains), 0.0, [-span, span])?;
+                (Unit::Cluster, found.observations, found.bounds, found.se)
+            }
+            None => {
+                let gains = Sample::new(means.iter().map(gain))?;
+                let se = gains.se();
+                (Unit::Task, gains, [-span, span], se)
+            }
+        };
         let largest = means.iter().flatten().fold(0.0, |largest, mean| mean.abs().max(largest));
         let count =
-            |sign: f64| means.iter().filter(|[a, b]| sign * (b - a) > 1e-12 * largest).count();
+            |way: f64| means.iter().filter(|pair| way * gain(pair) > 1e-12 * largest).count();
         let mean =
             |side: usize| means.iter().map(|pair| pair[side]).sum::<f64>() / means.len() as f64;
-        let (se, span) = (differences.se(), self.range.span());
         let (bounds, test) = rayon::join(
-            || Bounds::of_mean(&differences, [-span, span]),
-            || stats::sign_flip_test(&differences, largest),
+            || Bounds::of_mean(&gains, ends),
+            || stats::sign_flip_test(&gains, largest),
         );
         let paired = Evidence {
-            unit: Unit::Task,
-            size: means.len() as f64,
+            unit,
+            size: gains.len() as f64,
             means: [mean(0), mean(1)],
-            difference: differences.mean(),
+            difference: gains.mean(),
             se,
-            ci_t: se
-                .and_then(|se| stats::t_interval(differences.mean(), se, differences.freedom())),
+            ci_t: se.and_then(|se| stats::t_interval(gains.mean(), se, gains.freedom())),
             bounds,
             test,
             wins_and_losses: [count(1.0), count(-1.0)],
-            variance: differences.variance().unwrap_or(0.0),
+            variance: gains.variance().unwrap_or(0.0),
         };
         if means.len() > 1 {
             return Some(paired);
         }
         let [first, second] =
             self.scored(unscored).next()?.0.map(|c| Sample::new(c.scores(unscored)));
-        Some(self.unpaired(&first?, &second?, paired))
+        let (first, second) = if sign > 0.0 { (first?, second?) } else { (second?, first?) };
+        Some(self.unpaired(&first, &second, paired))
     }
 
     /// With one task there is nothing to pair, so its runs become the observations.
@@ -104,8 +146,9 @@ impl<'a> Matched<'a> {
 
     pub(super) fn plan(&self, evidence: &Evidence, comparisons: usize) -> Plan {
         let scores = || self.scored(None).flat_map(|(cells, _)| cells).flat_map(|c| c.scores(None));
-        let is_pass_or_fail = scores().all(|score| self.range.ends().contains(&score));
-        let is_paired = evidence.unit == Unit::Task;
+        let is_pass_or_fail = evidence.unit != Unit::Cluster
+            && scores().all(|score| self.range.ends().contains(&score));
+        let is_paired = evidence.unit != Unit::Run;
         let runs = if is_paired { scores().count() as f64 / (2.0 * evidence.size) } else { 1.0 };
         Plan {
             variance: evidence.variance,
@@ -120,8 +163,16 @@ impl<'a> Matched<'a> {
     pub(super) fn cost_ratio(&self) -> Option<CostRatio> {
         let costs = |[a, b]: &[Cell; 2]| Some([a.mean_cost()?, b.mean_cost()?]);
         let pairs: Vec<[f64; 2]> = self.cells.iter().filter_map(costs).collect();
-        let Ratio { ratio, ci } = match self.cells.as_slice() {
-            [[a, b]] => stats::unpaired_ratio(&Sample::new(a.costs())?, &Sample::new(b.costs())?),
+        let Ratio { ratio, ci } = match (self.cells.as_slice(), &self.runs.clusters) {
+            ([[a, b]], _) => {
+                stats::unpaired_ratio(&Sample::new(a.costs())?, &Sample::new(b.costs())?)
+            }
+            (cells, Some(clusters)) => {
+                let costs = cells.iter().filter_map(|pair| Some((pair[0].task(), costs(pair)?)));
+                let total =
+                    |tasks: Vec<[f64; 2]>| [0, 1].map(|side| tasks.iter().map(|it| it[side]).sum());
+                stats::paired_ratio(&Vec::from_iter(clusters.gather(costs).into_iter().map(total)))
+            }
             _ => stats::paired_ratio(&pairs),
         }?;
         Some(CostRatio { cost_ratio: ratio, cost_ratio_ci: ci, cost_ratio_tasks: pairs.len() })

@@ -1,6 +1,7 @@
 //! Applies the statistics to runs: each arm alone, then each against the baseline.
 
 mod arm;
+mod blockers;
 mod compare;
 mod evidence;
 mod grid;
@@ -9,7 +10,7 @@ mod sealed;
 use rayon::prelude::*;
 
 use crate::report::{FORMAT_VERSION, Report};
-use crate::runs::{ArmRuns, Runs};
+use crate::runs::{ArmRuns, Blocker, BlockerKind, Runs};
 use crate::{Error, error};
 
 /// An arm with one of these names is the baseline, unless another is chosen.
@@ -27,6 +28,9 @@ pub struct Question {
     /// The effect for which to give the size of experiment. By default it is the margin, or else a
     /// tenth of the range.
     pub effect: Option<f64>,
+    /// Flaws in the logs that the user accepts: missing or repeated runs, different conditions and
+    /// unknown statuses. No other kind can be allowed.
+    pub allowed: Vec<BlockerKind>,
 }
 
 impl Question {
@@ -48,24 +52,36 @@ impl Question {
             let cause = format!("the effect is in units of the score: above 0 and at most {span}");
             return Err(Error::Question(cause));
         }
+        if !runs.experiments.is_empty() && runs.measure.sign() < 0.0 {
+            let cause = "a plan's rubric gives a right answer the highest score, so \
+                         --lower-is-better does not apply to a run folder";
+            return Err(Error::Question(cause.to_owned()));
+        }
         let (baseline, is_baseline_guessed) = self.baseline_in(&runs.arms)?;
         let mut arms: Vec<&ArmRuns> = runs.arms.iter().collect();
         arms[..=baseline].rotate_right(1);
-        let summaries = || arms.par_iter().map(|arm| arm::summary(arm, runs.range)).collect();
+        let is_allowed = |it: &Blocker| it.kind.can_be_allowed() && self.allowed.contains(&it.kind);
+        let (allowed, mut blockers): (Vec<_>, Vec<_>) =
+            blockers::all(runs, &arms, is_baseline_guessed).into_iter().partition(is_allowed);
+        let summaries = || arms.par_iter().map(|arm| arm::summary(arm, runs)).collect();
         let (comparisons, (summaries, grid)) = rayon::join(
-            || compare::all(self, runs, &arms),
+            || compare::all(self, runs, &arms, &mut blockers),
             || (summaries(), grid::of(runs, &arms)),
         );
         Ok(Report {
             format_version: FORMAT_VERSION,
             range: runs.range,
+            score: runs.measure.name(),
+            direction: runs.measure.direction(),
+            reducers: runs.measure.reducers.iter().cloned().collect(),
+            cluster: runs.clusters.as_ref().map(|clusters| clusters.name.clone()),
             margin: self.margin,
             comparisons,
             arms: summaries,
             notes: runs.notes.iter().cloned().chain(namesakes(&runs.arms)).collect(),
             experiments: Vec::new(),
-            is_baseline_guessed,
-            guessed_score: runs.guessed_score.clone(),
+            blockers,
+            allowed,
             grid,
         })
     }

@@ -3,7 +3,7 @@
 use super::Question;
 use crate::Runs;
 use crate::error::list;
-use crate::report::Report;
+use crate::report::{Blocker, BlockerKind, Report};
 use crate::runs::audit::{Audit, Sealed};
 
 /// The experiment, if the logs hold one, under its own names.
@@ -44,6 +44,8 @@ pub(super) fn amend(report: &mut Report, runs: &Runs) {
     for sealed in &runs.experiments {
         let audit = Audit { asks_another_question: !is_as_fixed, ..sealed.audit.clone() };
         let start = sealed.label.as_ref().map_or(String::new(), |label| format!("{label}: "));
+        let blocker = |doubt| Blocker::new(BlockerKind::SealedPlan, format!("{start}{doubt}"));
+        report.blockers.extend(audit.doubts().into_iter().map(blocker));
         let own = audit.doubts().into_iter().chain(sealed.notes.iter().cloned());
         notes.extend(own.map(|note| format!("{start}{note}")));
         report.experiments.push(audit);

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Import, identity, task_of_file};
+use super::session::{Import, identity, task_of_file};
 use crate::input::{self, json, walk};
 use crate::{Aside, Error, Run, Usage};
 

@@ -1,7 +1,7 @@
 //! Reads numbers and statuses as people and spreadsheets write them.
 
 use crate::error::quoted;
-use crate::{Ending, Range};
+use crate::runs::Range;
 
 /// What a mark before exactly three digits means, as in `1,234` and `1.234`.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,7 +12,7 @@ pub(super) enum Marks {
     Continental,
 }
 
-fn is_any(cell: &str, words: &[&str]) -> bool {
+pub(super) fn is_any(cell: &str, words: &[&str]) -> bool {
     words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
@@ -106,52 +106,6 @@ fn ambiguous(what: &str, cell: &str) -> String {
          mark, and with a point before any fraction",
         quoted(cell)
     )
-}
-
-/// What a `status` cell says of a run.
-#[derive(Clone, Copy)]
-pub(super) struct Status {
-    pub ending: Ending,
-    /// Whether a score beside it is a judgement, and not what a script writes for want of one.
-    pub keeps_score: bool,
-}
-
-impl Status {
-    pub(super) const FINISHED: Self = Self { ending: Ending::Finished, keeps_score: true };
-
-    pub(super) fn of(cell: &str) -> Option<Self> {
-        const KINDS: [(&[&str], Ending, bool); 5] = [
-            (
-                &[
-                    "ok",
-                    "scored",
-                    "success",
-                    "completed",
-                    "complete",
-                    "done",
-                    "finished",
-                    "pass",
-                    "passed",
-                    "fail",
-                    "failed",
-                    "failure",
-                ],
-                Ending::Finished,
-                true,
-            ),
-            (
-                &["error", "errored", "crash", "crashed", "exception", "invalid"],
-                Ending::Errored,
-                false,
-            ),
-            (&["timeout", "timed out", "timed_out", "timed-out"], Ending::Errored, true),
-            (&["cancelled", "canceled", "aborted", "interrupted"], Ending::Cancelled, false),
-            (&["unscored", "skipped", "pending", "running"], Ending::Finished, false),
-        ];
-        let kind = KINDS.iter().find(|(words, ..)| is_any(cell, words));
-        let status = kind.map(|&(_, ending, keeps_score)| Self { ending, keeps_score });
-        status.or_else(|| is_blank(cell).then_some(Self::FINISHED))
-    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Import, task_of_file};
+use super::session::{Import, task_of_file};
 use crate::input::Contents;
 use crate::input::dsh::check_format;
 use crate::input::json::{self, Located};

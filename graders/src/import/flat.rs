@@ -38,7 +38,7 @@ impl TryFrom<Flat> for Id {
     }
 }
 
-const LIST: &str = "(a list)";
+pub(super) const LIST: &str = "(a list)";
 
 struct Member<'a> {
     flat: &'a mut Flat,

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::{columns, sheet};
+use super::columns;
+use super::header::Header;
 use crate::Error;
 use crate::input::{HEAD_BYTES, json};
 
@@ -14,7 +15,7 @@ const KNOWN: &str = "CSV or JSON Lines with the columns `task` and `score`, tau-
     Inspect, Harbor, ATIF and DeepSeek Harness";
 
 pub(super) enum Format {
-    Sheet(sheet::Header),
+    Sheet(Header),
     RowLines,
     RowArray,
     TauBench,
@@ -50,7 +51,7 @@ impl Format {
         if head.starts_with(b"PK\x03\x04") {
             return Ok(Self::InspectArchive);
         }
-        let as_sheet = || sheet::Header::find(head).map(Self::Sheet);
+        let as_sheet = || Header::find(head).map(Self::Sheet);
         match head.trim_ascii_start().first() {
             None => Err(Unknown::because("the file is empty")),
             // A sheet's title may start with a bracket.

@@ -6,12 +6,24 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::atif;
+use super::digest::Digest;
 use super::format::Format;
-use super::{Import, atif};
+use super::session::Import;
 use crate::input::{self, Contents, json, walk};
+use crate::runs::score::is_among;
 use crate::{Aside, Ending, Error, Run, Usage};
 
 const RESULT: &str = "result.json";
+/// After these, Harbor holds a reward to be invalid. Older trials do not say so themselves.
+const VOID_REWARD: &str = "ApiError ApiRateLimitError ApiInternalServerError ApiOverloadedError \
+    ApiConnectionClosedError ApiResponseStalledError UnknownApiError NetworkConnectionError \
+    ApiConnectionError ApiUsageLimitError RateLimitError InternalServerError \
+    ServiceUnavailableError APIConnectionError APIError Timeout UnsupportedModelParametersError \
+    BadRequestError UnprocessableEntityError UnsupportedParamsError APIResponseValidationError \
+    BudgetExceededError VerifierTimeoutError RewardFileNotFoundError RewardFileEmptyError \
+    VerifierOutputParseError AgentAuthenticationError AuthenticationError ModelNotFoundError \
+    MemoryLimitExceededError SandboxLikelyOutOfMemoryError CancelledError";
 
 #[derive(Deserialize)]
 struct Job {
@@ -22,6 +34,8 @@ struct Job {
 struct Trial {
     task_name: String,
     trial_name: String,
+    task_checksum: Option<String>,
+    reward_valid: Option<bool>,
     agent_info: Agent,
     config: Option<Config>,
     verifier_result: Option<Verdict>,
@@ -51,6 +65,9 @@ struct Model {
 struct Config {
     #[serde(default)]
     agent: Value,
+    /// The simulated user.
+    #[serde(default)]
+    user_agent: Value,
 }
 
 #[derive(Deserialize)]
@@ -111,7 +128,7 @@ pub(super) fn read_job(import: &mut Import, folder: &Path) -> Result<(), Error> 
     if let Some(planned) = planned.filter(|planned| *planned > found) {
         import
             .runs
-            .note(folder, format!("only {found} of the job's {planned} trials have a result"));
+            .lack_runs(folder, format!("only {found} of the job's {planned} trials have a result"));
     }
     Ok(())
 }
@@ -125,17 +142,19 @@ pub(super) fn read_trial(
     let steps = trial.step_results.as_deref().unwrap_or_default();
     let rewards = trial.verifier_result.and_then(|verdict| verdict.rewards).unwrap_or_default();
     let (names, rewards): (Vec<String>, Vec<Option<f64>>) = rewards.into_iter().unzip();
-    let score = import.scores.pick("harbor", &names, (path, 1)).and_then(|place| rewards[place]);
+    let in_steps = steps.iter().filter_map(|step| step.exception_info.as_ref());
+    let exceptions: Vec<&str> =
+        trial.exception_info.iter().chain(in_steps).map(|it| it.exception_type.as_str()).collect();
+    let is_void = || exceptions.iter().any(|exception| is_among(exception, VOID_REWARD));
+    let is_valid = trial.reward_valid.unwrap_or_else(|| !is_void());
+    let score = import.pick("harbor", &names, (path, 1)).and_then(|place| rewards[place]);
+    let score = score.filter(|_| is_valid);
 
     let Agent { name, model_info } = trial.agent_info;
     let arm = model_info.map_or(name.clone(), |model| format!("{name} {}", model.name));
     let mut run = Run::new(&arm, &trial.task_name, score);
     run.trial = Some(&trial.trial_name);
-    let exception = trial
-        .exception_info
-        .as_ref()
-        .or(steps.iter().find_map(|step| step.exception_info.as_ref()));
-    run.ending = match exception.map(|exception| exception.exception_type.as_str()) {
+    run.ending = match exceptions.first().copied() {
         None => Ending::Finished,
         Some("CancelledError") => Ending::Cancelled,
         Some(_) => Ending::Errored,
@@ -151,8 +170,15 @@ pub(super) fn read_trial(
         .or(in_steps)
         .or(tally.total);
 
-    let setup = trial.config.map(|config| setup(&config.agent)).unwrap_or_default();
+    let setup = trial.config.as_ref().map(|config| setup(&config.agent)).unwrap_or_default();
     let arm = import.runs.add(&run, &setup, 1)?;
+    import.runs.trust_ids();
+    if let Some(checksum) = trial.task_checksum {
+        import.runs.add_condition(arm, "task checksum", checksum);
+    }
+    if let Some(config) = trial.config {
+        import.runs.add_condition(arm, "user simulator", simulator(&config.user_agent));
+    }
     import.runs.add_aside(arm, Aside::Steps, tally.steps);
     Ok(())
 }
@@ -169,6 +195,15 @@ fn trajectory(import: &mut Import, trial: &Path) -> atif::Tally {
             atif::Tally::default()
         }
     }
+}
+
+fn simulator(user: &Value) -> String {
+    if user.is_null() {
+        return "none".to_owned();
+    }
+    let settings = ["name", "kwargs", "user_persona_path", "user_prompt_template_path"];
+    let settings = Digest::from(Value::from_iter(settings.map(|name| user[name].clone())));
+    format!("{} {settings}", user["model_name"].as_str().unwrap_or("no model"))
 }
 
 /// The settings that make one agent differ from another of the same name and model.

@@ -3,27 +3,36 @@
 mod atif;
 mod cells;
 mod columns;
+mod digest;
 mod dsh;
+mod extras;
 mod flat;
 mod format;
 mod harbor;
+mod header;
 mod inspect;
+mod reading;
 mod rows;
 mod run_folder;
 mod scores;
+mod session;
 mod sheet;
+mod status;
+mod table;
 mod tau2;
 mod tau_bench;
+mod totals;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::format::Format;
+use self::reading::{Filter, Reading};
 use self::scores::Scores;
+use self::session::Import;
 use crate::input::{self, Contents, walk};
 use crate::run_folder::{is_run_folder, refuse_part_of_run_folder};
 use crate::runs::Collector;
-use crate::{Error, Range, Runs};
+use crate::{Direction, Error, Range, Runs};
 
 const ENDINGS: [&str; 6] = ["csv", "tsv", "json", "jsonl", "ndjson", "eval"];
 
@@ -33,6 +42,8 @@ pub struct Logs {
     sources: Vec<(Option<String>, PathBuf)>,
     score: Option<String>,
     range: Range,
+    direction: Option<Direction>,
+    reading: Reading,
 }
 
 impl Logs {
@@ -48,7 +59,7 @@ impl Logs {
         self
     }
 
-    /// Picks among scorers, reward keys or columns.
+    /// Picks among scorers, reward keys, columns, or the values of a `metric` column.
     pub fn score(self, name: impl Into<String>) -> Self {
         Self { score: Some(name.into()), ..self }
     }
@@ -58,30 +69,62 @@ impl Logs {
         Self { range, ..self }
     }
 
+    /// Says which way is better. Only the usual measures of success need no saying.
+    pub fn direction(self, direction: Direction) -> Self {
+        Self { direction: Some(direction), ..self }
+    }
+
+    /// Makes an arm of each value of a table's column.
+    pub fn split_by(mut self, column: impl Into<String>) -> Self {
+        self.reading.splits.push(column.into());
+        self
+    }
+
+    /// Keeps only the rows in which a column has this value.
+    pub fn only(self, column: impl Into<String>, value: impl Into<String>) -> Self {
+        self.filter(Filter { column: column.into(), value: value.into(), must_match: true })
+    }
+
+    /// Leaves out the rows in which a column has this value.
+    pub fn except(self, column: impl Into<String>, value: impl Into<String>) -> Self {
+        self.filter(Filter { column: column.into(), value: value.into(), must_match: false })
+    }
+
+    fn filter(mut self, filter: Filter) -> Self {
+        self.reading.filters.push(filter);
+        self
+    }
+
+    /// Reads a column, or a key by which Inspect clusters samples, as if it were not there.
+    pub fn ignore_column(mut self, column: impl Into<String>) -> Self {
+        self.reading.ignored.push(column.into());
+        self
+    }
+
+    /// Says that a status means the same as a known one, such as `ok` or `error`.
+    pub fn status(mut self, word: impl Into<String>, meaning: impl Into<String>) -> Self {
+        self.reading.statuses.push((word.into(), meaning.into()));
+        self
+    }
+
+    /// Overrides the reducer of an Inspect log's epochs.
+    pub fn reducer(mut self, name: impl Into<String>) -> Self {
+        self.reading.reducer = Some(name.into());
+        self
+    }
+
     /// Reads everything, and stops at the first fault.
     pub fn read(&self) -> Result<Runs, Error> {
-        let mut import = Import {
-            runs: Collector::new(self.range),
-            scores: Scores::new(self.score.clone()),
-            reviews: run_folder::Reviews::default(),
-            seen: HashSet::new(),
-        };
+        self.reading.check()?;
+        let mut runs = Collector::new(self.range);
+        runs.measure.stated = self.direction;
+        let mut import = Import::new(runs, Scores::new(self.score.clone()), self.reading.clone());
         for (name, path) in &self.sources {
             import.runs.start_source(name.as_deref());
             import.source(path)?;
         }
-        import.scores.finish()?;
-        Ok(Runs { experiments: import.reviews.finish(), ..import.runs.finish()? })
+        import.finish()
     }
-}
-
-/// What every importer works with.
-struct Import {
-    runs: Collector,
-    scores: Scores,
-    reviews: run_folder::Reviews,
-    /// Each file that was read, with the name that it was given.
-    seen: HashSet<(Option<String>, PathBuf)>,
 }
 
 impl Import {
@@ -147,46 +190,5 @@ impl Import {
                 Ok(())
             }
         }
-    }
-
-    /// Not every format can tell a repeated run, so no file is read twice into one arm.
-    fn start(&mut self, path: &Path) -> Result<&mut Self, Error> {
-        if !self.seen.insert((self.runs.label().map(str::to_owned), identity(path))) {
-            return Err(Error::in_file(path, "it is given twice, which would repeat its runs"));
-        }
-        self.runs.start_file(path);
-        Ok(self)
-    }
-
-    /// The arm of a log that names none: the name that its path was given, or else its file's.
-    fn arm_of_file(&self, path: &Path) -> String {
-        self.runs.label().map_or_else(|| stem(path), str::to_owned)
-    }
-
-    /// A run's trial. Two experiments may both count their trials from 1, and are then told apart
-    /// by `unique`; but only a user who names the arm can say that they are the same set-up.
-    fn trial<'a>(&self, number: &'a str, unique: Option<&'a str>) -> &'a str {
-        self.runs.label().and(unique).unwrap_or(number)
-    }
-}
-
-/// The same for every way of writing a file's path.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-fn stem(path: &Path) -> String {
-    input::plain_name(path).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// The task of a log that names none: its file, or its folder where all such files are `usual`.
-fn task_of_file(path: &Path, usual: &str) -> String {
-    let name = stem(path);
-    let folder = identity(walk::folder_of(path));
-    match folder.file_name() {
-        Some(folder) if name.split('.').next() == Some(usual) => {
-            folder.to_string_lossy().into_owned()
-        }
-        _ => name,
     }
 }

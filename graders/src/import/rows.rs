@@ -1,11 +1,14 @@
 //! Runs as JSON objects with the members that a sheet has as columns: one a line, or in an array.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use super::cells::{self, Marks};
-use super::columns::{Columns, Table};
+use super::columns::Columns;
 use super::flat::Flat;
-use super::{Import, scores};
+use super::scores;
+use super::session::Import;
+use super::table::{Layout, Table};
 use crate::Error;
 use crate::error::{list, quoted};
 use crate::input::Contents;
@@ -37,8 +40,9 @@ struct Rows<'a> {
     table: Table<'a>,
     /// The score's member, unless it is to be the only one that holds a number and means nothing else.
     wanted: Option<String>,
-    /// The last row's member names, with what they mean. Most rows have the same as the one before.
-    layout: Option<(Vec<String>, Columns)>,
+    /// What the last row's members mean, and whether its score had to be guessed. Most rows have
+    /// the same members as the one before.
+    layout: Option<(Rc<Layout>, bool)>,
     has_score: bool,
 }
 
@@ -60,26 +64,33 @@ impl<'a> Rows<'a> {
     }
 
     fn add(&mut self, Located { line, value: row }: Located<Flat>) -> Result<(), Error> {
-        let path = self.table.path;
-        let mut columns = match self.layout.take() {
-            Some((names, columns)) if names == row.names => columns,
-            _ => {
-                let mut columns =
-                    Columns::new(&row.names).map_err(|cause| Error::at_line(path, line, cause))?;
-                columns.score =
-                    self.wanted.as_ref().and_then(|wanted| scores::find(wanted, &row.names));
-                columns
-            }
+        let (mut layout, is_guessed) = match self.layout.take() {
+            Some(last) if last.0.columns.names == row.names => last,
+            _ => self.layout_of(&row, line)?,
         };
-        if self.wanted.is_none() {
-            columns.score = self.only_number(&row, &columns, line);
-        } else if columns.score.is_none() {
+        if is_guessed {
+            let score = self.only_number(&row, &layout.columns, line);
+            if score != layout.columns.score {
+                layout = self.table.layout(Columns { score, ..layout.columns.clone() });
+            }
+        } else if layout.columns.score.is_none() {
             self.refuse_scores_in_parts(&row, line)?;
         }
-        self.has_score |= columns.score.is_some();
-        self.table.add(&columns, |place| Some(row.cells[place].trim()), line)?;
-        self.layout = Some((row.names, columns));
+        self.has_score |= layout.columns.score.is_some();
+        self.table.add(&layout, |place| Some(row.cells[place].trim()), line)?;
+        self.layout = Some((layout, is_guessed));
         Ok(())
+    }
+
+    fn layout_of(&mut self, row: &Flat, line: u64) -> Result<(Rc<Layout>, bool), Error> {
+        let import = &self.table.import;
+        let mut columns = Columns::new(&row.names, &import.reading)
+            .map_err(|cause| Error::at_line(self.table.path, line, cause))?;
+        if !columns.choose_metric(import.scores.chosen.as_deref()) {
+            columns.score = self.wanted.as_ref().and_then(|it| scores::find(it, &row.names));
+        }
+        let is_guessed = self.wanted.is_none() && columns.score.is_none();
+        Ok((self.table.layout(columns), is_guessed))
     }
 
     fn only_number(&mut self, row: &Flat, columns: &Columns, line: u64) -> Option<usize> {
@@ -110,10 +121,13 @@ impl<'a> Rows<'a> {
     }
 
     fn finish(self) -> Result<(), Error> {
-        if let Some((names, _)) = self.layout.filter(|_| !self.has_score) {
+        if let Some((layout, _)) = self.layout.filter(|_| !self.has_score) {
             self.table.import.scores.finish()?;
             let wanted = quoted(self.wanted.as_deref().unwrap_or("score"));
-            let cause = format!("no run has a member {wanted}; the last has {}", list(names));
+            let cause = format!(
+                "no run has a member {wanted}; the last has {}",
+                list(&layout.columns.names)
+            );
             return Err(Error::at_line(self.table.path, 1, cause));
         }
         self.table.finish()

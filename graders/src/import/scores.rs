@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::columns::key;
+use super::reading::key;
 use crate::Error;
 use crate::error::{list, quoted};
 

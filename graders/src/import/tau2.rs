@@ -4,25 +4,48 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Import;
+use super::digest::Digest;
 use super::flat::Id;
+use super::session::Import;
+use super::status::{Status, UnknownStatuses};
 use crate::input::json::{self, Located};
 use crate::input::{self, Contents, walk};
-use crate::{Aside, Ending, Error, Run, Usage};
+use crate::{Aside, Error, Run, Usage};
 
 const FOLDER: &str = "simulations";
 
 #[derive(Deserialize)]
 struct Results {
     info: Info,
+    /// Those that were selected for this run.
+    #[serde(default)]
+    tasks: Vec<Task>,
     #[serde(default)]
     simulations: Vec<Located<Simulation>>,
 }
 
 #[derive(Deserialize)]
+struct Task {
+    id: Id,
+    user_scenario: Option<Value>,
+    initial_state: Option<Value>,
+    evaluation_criteria: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    llm: Option<String>,
+    implementation: Option<Value>,
+    llm_args: Option<Value>,
+    global_simulation_guidelines: Option<Value>,
+}
+
+#[derive(Deserialize)]
 struct Info {
+    num_trials: Option<usize>,
+    user_info: Option<User>,
     agent_info: Agent,
     environment_info: Environment,
 }
@@ -103,10 +126,25 @@ pub(super) fn is_part(path: &Path) -> bool {
 }
 
 pub(super) fn read(import: &mut Import, path: &Path, contents: Contents) -> Result<(), Error> {
-    let Results { info, simulations } = json::document(path, contents.into_reader())?;
-    let arm = info.agent_info.llm.clone().unwrap_or_else(|| import.arm_of_file(path));
-    let setup = format!("{} {}", info.agent_info.implementation, info.agent_info.llm_args);
-    let experiment = Experiment { arm, setup, domain: info.environment_info.domain_name };
+    let Results { info, tasks, simulations } = json::document(path, contents.into_reader())?;
+    let simulator = info.user_info.map(|user| {
+        let User { llm, implementation, llm_args, global_simulation_guidelines } = user;
+        let settings =
+            Digest::from(json!([implementation, llm_args, global_simulation_guidelines]));
+        format!("{} {settings}", llm.as_deref().unwrap_or("no model"))
+    });
+    let defined = |task: Task| {
+        let parts = json!([task.user_scenario, task.initial_state, task.evaluation_criteria]);
+        (task.id.0, (Digest::from(parts), 0))
+    };
+    let mut experiment = Experiment {
+        arm: info.agent_info.llm.unwrap_or_else(|| import.arm_of_file(path)),
+        setup: format!("{} {}", info.agent_info.implementation, info.agent_info.llm_args),
+        domain: info.environment_info.domain_name,
+        simulator,
+        tasks: tasks.into_iter().map(defined).collect(),
+        unknown_reasons: UnknownStatuses::default(),
+    };
     import.runs.arm(&experiment.arm, &experiment.setup, 1)?;
 
     let folder = walk::folder_of(path).join(FOLDER);
@@ -116,18 +154,46 @@ pub(super) fn read(import: &mut Import, path: &Path, contents: Contents) -> Resu
             experiment.add(import.start(&part)?, &part, simulation)?;
         }
     }
-    simulations.into_iter().try_for_each(|simulation| experiment.add(import, path, simulation))
+    simulations.into_iter().try_for_each(|simulation| experiment.add(import, path, simulation))?;
+
+    experiment.unknown_reasons.finish(&mut import.runs, path);
+    let trials = info.num_trials.unwrap_or(1);
+    let planned = trials.saturating_mul(experiment.tasks.len());
+    let found: usize = experiment.tasks.values().map(|(_, runs)| trials.min(*runs)).sum();
+    if found < planned {
+        import.runs.lack_runs(path, format!("it holds {found} of its {planned} planned runs"));
+    }
+    Ok(())
+}
+
+/// tau2 writes a reward of 0 for every early end, also where the agent had no part in it.
+fn status(termination_reason: &str) -> Option<Status> {
+    match termination_reason {
+        "user_stop"
+        | "agent_stop"
+        | "max_steps"
+        | "timeout"
+        | "too_many_errors"
+        | "agent_error"
+        | "context_window_exceeded" => Some(Status::FINISHED),
+        "infrastructure_error" | "user_error" | "unexpected_error" => Some(Status::ERROR),
+        _ => None,
+    }
 }
 
 struct Experiment {
     arm: String,
     setup: String,
     domain: String,
+    simulator: Option<String>,
+    /// Each planned task's definition, and its runs so far.
+    tasks: BTreeMap<String, (Digest, usize)>,
+    unknown_reasons: UnknownStatuses,
 }
 
 impl Experiment {
     fn add(
-        &self,
+        &mut self,
         import: &mut Import,
         path: &Path,
         simulation: Located<Simulation>,
@@ -142,22 +208,33 @@ impl Experiment {
             );
         }
         let (names, rewards): (Vec<String>, Vec<Option<f64>>) = rewards.into_iter().unzip();
-        let score =
-            import.scores.pick("tau2", &names, (path, line)).and_then(|place| rewards[place]);
+        let score = import.pick("tau2", &names, (path, line)).and_then(|place| rewards[place]);
 
         let task = format!("{}/{}", self.domain, simulation.task_id.0);
         let mut run = Run::new(&self.arm, &task, score);
         let number = simulation.trial.as_ref().map(|trial| trial.0.as_str());
-        run.trial = number.map(|number| import.trial(number, simulation.id.as_deref()));
-        if simulation.termination_reason.as_deref() == Some("infrastructure_error") {
-            (run.score, run.ending) = (None, Ending::Errored);
-        }
+        let id = simulation.id.as_deref();
+        run.trial = number.map(|number| import.trial(number, id)).or(id);
+        let reason = simulation.termination_reason.as_deref().unwrap_or("user_stop");
+        let status =
+            import.reading.status(reason).or_else(|| status(reason)).unwrap_or_else(|| {
+                self.unknown_reasons.add(reason);
+                Status::UNSCORED
+            });
+        (run.score, run.ending) = (score.filter(|_| status.keeps_score), status.ending);
         // A failed price look-up is written as 0.
         let priced =
             |usage, cost: Option<f64>| Usage { cost: cost.filter(|cost| *cost != 0.0), ..usage };
         let Spoken { agent, user } = simulation.messages.unwrap_or_default();
         run.usage = priced(agent, simulation.agent_cost);
         let arm = import.runs.add(&run, &self.setup, line)?;
+        if let Some(simulator) = &self.simulator {
+            import.runs.add_condition(arm, "user simulator", simulator);
+        }
+        if let Some((definition, runs)) = self.tasks.get_mut(&simulation.task_id.0) {
+            import.runs.add_condition(arm, "task definition", *definition);
+            *runs += 1;
+        }
         import.runs.add_aside(arm, Aside::UserSimulator, priced(user, simulation.user_cost));
         Ok(())
     }

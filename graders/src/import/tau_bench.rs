@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Import;
+use super::digest::Digest;
 use super::flat::Id;
+use super::session::Import;
 use crate::input::Contents;
 use crate::input::json::{self, Located};
 use crate::{Ending, Error, Run};
@@ -22,11 +23,13 @@ struct Attempt {
 #[derive(Deserialize)]
 struct Info {
     error: Option<IgnoredAny>,
+    /// Every domain numbers its tasks from 0, so only this tells them apart.
+    task: Option<Digest>,
 }
 
 pub(super) fn read(import: &mut Import, path: &Path, contents: Contents) -> Result<(), Error> {
     let arm = import.arm_of_file(path);
-    import.scores.pick("tau-bench", &["reward"], (path, 1));
+    import.pick("tau-bench", &["reward"], (path, 1));
     json::each_item(path, contents.into_reader(), |Located { line, value }| {
         let Attempt { task_id, trial, reward, info } = value;
         let mut run = Run::new(&arm, &task_id.0, reward);
@@ -35,6 +38,10 @@ pub(super) fn read(import: &mut Import, path: &Path, contents: Contents) -> Resu
             // A crash is written with a reward of 0 that nothing judged.
             (run.score, run.ending) = (None, Ending::Errored);
         }
-        import.runs.add(&run, "", line).map(drop)
+        let arm = import.runs.add(&run, "", line)?;
+        if let Some(task) = info.task {
+            import.runs.add_condition(arm, "task definition", task);
+        }
+        Ok(())
     })
 }

@@ -23,7 +23,7 @@ pub struct Comparison {
     /// Why no verdict is given, whatever the scores. `verdict` is then `Inconclusive`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<String>,
-    /// What the runs show if each unscored one gets the lowest score; given when any is unscored.
+    /// What the runs show if each unscored or missing one gets the worst score, if there is any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub with_failures: Option<WithFailures>,
     /// The treatment's cost against the baseline's, if both are known.
@@ -41,11 +41,11 @@ pub struct Comparison {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The treatment scores higher.
+    /// The treatment scores higher, or lower where lower is better.
     Better,
-    /// It scores lower, and is not shown to be within any margin.
+    /// It scores worse, and is not shown to be within any margin.
     Worse,
-    /// If it scores lower at all, then by less than the margin.
+    /// If it scores worse at all, then by less than the margin.
     NonInferior,
     /// None of these is shown. That is no evidence that the arms are alike.
     Inconclusive,
@@ -58,13 +58,16 @@ pub enum Verdict {
 pub struct Estimate {
     /// What is taken as one observation.
     pub unit: Unit,
+    /// The clusters that those tasks are in, if `unit` is a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<usize>,
     /// The baseline's mean on those tasks.
     pub baseline_mean: f64,
     /// The treatment's mean on them.
     pub treatment_mean: f64,
-    /// The tasks at which the treatment scored higher.
+    /// The tasks at which the treatment scored better.
     pub wins: usize,
-    /// The tasks at which it scored lower.
+    /// The tasks at which it scored worse.
     pub losses: usize,
     /// The difference.
     pub difference: f64,
@@ -112,8 +115,12 @@ pub struct WithFailures {
     pub difference: f64,
     /// Its 95% interval.
     pub ci: [f64; 2],
+    /// The two-sided p-value, before any correction.
+    pub p: f64,
     /// The verdict.
     pub verdict: Verdict,
+    /// The baseline's tasks that the treatment did not run, which count as its failures.
+    pub missing_tasks: usize,
 }
 
 /// The treatment's mean cost for a task over the baseline's.

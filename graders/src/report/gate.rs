@@ -1,6 +1,6 @@
 //! Holds a report to a required verdict.
 
-use super::{Audit, Report, Verdict};
+use super::{Report, Verdict};
 use crate::Error;
 use crate::error::quoted;
 
@@ -32,19 +32,13 @@ impl Report {
         self.arms.iter().any(|arm| arm.mean.is_some())
     }
 
-    /// Passes only if each verdict also stands with unscored runs as failures: an arm that crashes
-    /// on the hard tasks must not pass on the easy ones.
+    /// Passes only if there is no blocker, and each verdict also stands with unscored runs as
+    /// failures: an arm that crashes on the hard tasks must not pass on the easy ones.
     pub fn gate(&self, requirement: Requirement) -> Result<Gate, Error> {
-        if self.is_baseline_guessed {
-            let cause =
-                "a required verdict needs --baseline, since the logs do not say which arm that is";
-            return Err(Error::Question(cause.to_owned()));
-        }
-        if let Some(name) = &self.guessed_score {
-            return Err(Error::Question(format!(
-                "a required verdict needs --score, since the logs do not say that {} is the score",
-                quoted(name)
-            )));
+        let open = self.blockers.iter().filter(|blocker| blocker.kind.is_open_question());
+        let open: Vec<&str> = open.map(|blocker| blocker.message.as_str()).collect();
+        if !open.is_empty() {
+            return Err(Error::Question(open.join("; and ")));
         }
         let wanted = match requirement {
             Requirement::Better => Verdict::Better,
@@ -57,7 +51,7 @@ impl Report {
             return Ok(Gate::NothingJudged);
         }
         let falls_short = |verdict: &Verdict| ![wanted, Verdict::Better].contains(verdict);
-        let mut reasons: Vec<_> = self.experiments.iter().flat_map(Audit::doubts).collect();
+        let mut reasons: Vec<_> = self.blockers.iter().map(|it| it.message.clone()).collect();
         for comparison in &self.comparisons {
             let with_failures = comparison.with_failures.as_ref().map(|other| other.verdict);
             let (verdict, view) = match with_failures.filter(falls_short) {

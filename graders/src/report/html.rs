@@ -73,9 +73,11 @@ impl Report {
             return html! { td.absent { @if cell.is_some() { "unscored" } @else { "not run" } } };
         };
         let change = baseline.map_or(0.0, |baseline| (mean - baseline) / self.range.span());
-        let (class, mark) = match change {
-            1e-9.. => ("above", "▲ "),
-            ..-1e-9 => ("below", "▼ "),
+        // The class gives the colour of a gain or a loss, and the mark the way that the score went.
+        let mark = if change > 0.0 { "▲ " } else { "▼ " };
+        let (class, mark) = match self.sign() * change {
+            1e-9.. => ("above", mark),
+            ..-1e-9 => ("below", mark),
             _ => ("level", ""),
         };
         html! {

@@ -18,7 +18,8 @@ pub use self::comparison::{
 };
 pub use self::gate::{Gate, Requirement};
 pub use crate::runs::audit::{Audit, Cause, Flagged, Treated};
-use crate::{Aside, Range};
+use crate::runs::{Aside, Direction, Range};
+pub use crate::runs::{Blocker, BlockerKind};
 
 /// The version of the JSON report.
 pub const FORMAT_VERSION: u32 = 1;
@@ -32,6 +33,17 @@ pub struct Report {
     pub format_version: u32,
     /// The bounds of the scores.
     pub range: Range,
+    /// The name of the score. Where benchmarks name theirs differently, it lists them.
+    pub score: String,
+    /// Which way is better, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+    /// How Inspect logs made one score of a sample's epochs, where that is not their mean.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reducers: Vec<String>,
+    /// The key by which the logs put tasks into clusters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// The loss that would not matter.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub margin: Option<f64>,
@@ -44,10 +56,11 @@ pub struct Report {
     /// How each experiment of `proofrail run` among the logs went.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub experiments: Vec<Audit>,
-    #[serde(skip)]
-    pub(crate) is_baseline_guessed: bool,
-    #[serde(skip)]
-    pub(crate) guessed_score: Option<String>,
+    /// Everything that stops a gate, whatever the verdicts are. It is written even when empty.
+    pub blockers: Vec<Blocker>,
+    /// What would stop a gate if the user had not allowed it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<Blocker>,
     #[serde(skip)]
     pub(crate) grid: Grid,
 }
@@ -77,7 +90,7 @@ pub struct Arm {
     /// The mean of the task means, over scored runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean: Option<f64>,
-    /// The same with each unscored run given the lowest score.
+    /// The same with each unscored run given the worst score.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_with_failures: Option<f64>,
     /// The standard error of `mean`, clustered by task.
@@ -91,12 +104,21 @@ pub struct Arm {
     pub ci_t: Option<[f64; 2]>,
     /// What `ci` takes as one observation.
     pub unit: Unit,
+    /// The clusters with a scored task, if `unit` is a cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<usize>,
     /// The chance that all of k runs pass, from k = 1.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pass_hat_k: Vec<f64>,
     /// The chance that any of k runs passes, from k = 1.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pass_at_k: Vec<f64>,
+    /// `pass_hat_k` with unscored runs as failures, if there are any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pass_hat_k_with_failures: Vec<f64>,
+    /// `pass_at_k` with unscored runs as failures, if there are any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pass_at_k_with_failures: Vec<f64>,
     /// The totals that are known for every run.
     #[serde(flatten)]
     pub spend: Spend,
@@ -120,6 +142,8 @@ pub enum Unit {
     Task,
     /// A run, since there is one task. The result holds for that task alone.
     Run,
+    /// The tasks of one cluster together, since the logs say that they are not independent.
+    Cluster,
 }
 
 /// Totals of tokens and money.

@@ -6,6 +6,7 @@ use proofrail_render::text::printable;
 
 use super::Report;
 use super::words::{Digits, amount};
+use crate::runs::Direction;
 
 const ROW_HEIGHT: f64 = 30.0;
 const LINE_HEIGHT: f64 = 18.0;
@@ -53,13 +54,13 @@ impl Report {
         let reach = 1.1 * ends.fold(0.0, |reach, end| end.abs().max(reach));
         let marks: Vec<(&str, f64)> = [("zero", 0.0)]
             .into_iter()
-            .chain(self.margin.map(|margin| ("margin", -margin)))
+            .chain(self.margin.map(|margin| ("margin", -self.sign() * margin)))
             .collect();
         html! {
             @if !differences.is_empty() {
                 h2 { "Difference from " (printable(&self.arms[0].name)) }
                 p.hint {
-                    "Each bar is a 95% interval. Right of the solid line is better than the baseline."
+                    "Each bar is a 95% interval. Right of the solid line is a higher score than the baseline's."
                     @if self.margin.is_some() { " The dashed line is the margin." }
                 }
                 (intervals("differences", &differences, [-reach, reach], &marks))
@@ -72,7 +73,11 @@ impl Report {
                     p.hint { "No scored arm has a known cost." }
                 } @else {
                     p.hint {
-                        "Higher and further left is better."
+                        @match self.direction {
+                            Some(Direction::HigherIsBetter) => "Higher and further left is better.",
+                            Some(Direction::LowerIsBetter) => "Lower and further left is better.",
+                            None => "Further left is cheaper.",
+                        }
                         @if priced.len() < means.len() { " Arms whose cost is unknown are not drawn." }
                     }
                     (against_cost(priced, self.range.ends()))

@@ -5,6 +5,7 @@ use proofrail_render::{Column, Table};
 
 use super::words::{Digits, amount, p_value};
 use super::{Arm, Comparison, Estimate, PartialSum, Report};
+use crate::runs::Direction;
 
 impl Report {
     pub(super) fn tables(&self) -> impl Iterator<Item = Table> {
@@ -36,10 +37,7 @@ impl Report {
 
     fn score_table(&self) -> Option<Table> {
         let digits = Digits::of(self.range);
-        let k =
-            self.arms.iter().map(|arm| arm.pass_hat_k.len()).filter(|&k| k > 1).min().unwrap_or(1);
-        let rate =
-            |rates: &[f64]| rates.get(k - 1).filter(|_| k > 1).map(|rate| format!("{rate:.3}"));
+        let k = self.shown_k();
         let (all, any) = (format!("pass^{k}"), format!("pass@{k}"));
         let columns: [Column<Arm>; _] = [
             ("Arm", &name),
@@ -48,14 +46,29 @@ impl Report {
             ("Mean", &|arm| arm.mean.map(|mean| digits.score(mean))),
             ("SE", &|arm| arm.se.map(|se| digits.score(se))),
             ("95% interval", &|arm| arm.ci.map(|ci| digits.scores(ci))),
-            (&all, &|arm| rate(&arm.pass_hat_k)),
-            (&any, &|arm| rate(&arm.pass_at_k)),
+            (&all, &|arm| rate(&arm.pass_hat_k, k)),
+            (&any, &|arm| rate(&arm.pass_at_k, k)),
         ];
-        Table::of("Scores", &self.arms, &columns)
+        let direction = match self.direction {
+            Some(Direction::HigherIsBetter) => ", higher is better",
+            Some(Direction::LowerIsBetter) => ", lower is better",
+            None => "",
+        };
+        Table::of(&format!("Scores ({}{direction})", self.score), &self.arms, &columns)
+    }
+
+    /// The greatest k for which every arm with repeats has a pass rate.
+    fn shown_k(&self) -> usize {
+        self.arms.iter().map(|arm| arm.pass_hat_k.len()).filter(|&k| k > 1).min().unwrap_or(1)
     }
 
     fn unscored_table(&self) -> Option<Table> {
         self.arms.iter().find(|arm| arm.unscored + arm.errored + arm.cancelled > 0)?;
+        let k = self.shown_k();
+        let (all, any) = (format!("pass^{k} as failures"), format!("pass@{k} as failures"));
+        let as_failures = |arm: &Arm, scored: &[f64], all: &[f64]| {
+            rate(if arm.unscored > 0 { all } else { scored }, k)
+        };
         let digits = Digits::of(self.range);
         let columns: [Column<Arm>; _] = [
             ("Arm", &name),
@@ -64,6 +77,8 @@ impl Report {
             ("Cancelled", &|arm| whole(arm.cancelled)),
             ("Mean without", &|arm| arm.mean.map(|mean| digits.score(mean))),
             ("Mean as failures", &|arm| arm.mean_with_failures.map(|mean| digits.score(mean))),
+            (&all, &|arm| as_failures(arm, &arm.pass_hat_k, &arm.pass_hat_k_with_failures)),
+            (&any, &|arm| as_failures(arm, &arm.pass_at_k, &arm.pass_at_k_with_failures)),
         ];
         Table::of("Unscored runs", &self.arms, &columns)
     }
@@ -108,6 +123,10 @@ impl Report {
         ];
         Table::of("Usage", &self.arms, &columns)
     }
+}
+
+fn rate(rates: &[f64], k: usize) -> Option<String> {
+    rates.get(k - 1).filter(|_| k > 1).map(|rate| format!("{rate:.3}"))
 }
 
 fn name(arm: &Arm) -> Option<String> {

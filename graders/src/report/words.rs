@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 
 use proofrail_render::text::{counted, grouped};
 
-use super::{Arm, Comparison, Estimate, Report, Unit, Verdict};
-use crate::{Aside, Range};
+use super::{Arm, BlockerKind, Comparison, Estimate, Report, Unit, Verdict, WithFailures};
+use crate::runs::{Aside, Direction, Range};
 
 const MAX_NAMED_TASKS: usize = 10;
 const MAX_NOTES: usize = 20;
@@ -80,6 +80,11 @@ pub(super) struct Finding {
 }
 
 impl Report {
+    /// Turns a rise in score into a gain.
+    pub(super) fn sign(&self) -> f64 {
+        if self.direction == Some(Direction::LowerIsBetter) { -1.0 } else { 1.0 }
+    }
+
     pub(super) fn findings(&self) -> Vec<Finding> {
         let alone = |headline| vec![Finding { verdict: None, headline, details: Vec::new() }];
         match self.arms.as_slice() {
@@ -106,6 +111,8 @@ impl Report {
     fn finding(&self, comparison: &Comparison) -> Finding {
         let Comparison { baseline, treatment, verdict, estimate, .. } = comparison;
         let margin = self.margin.unwrap_or_default();
+        let (better, worse) =
+            if self.sign() > 0.0 { ("higher", "lower") } else { ("lower", "higher") };
         let claim = match verdict {
             _ if let Some(why) = &comparison.withheld => {
                 format!("No verdict on {treatment}: {why}")
@@ -113,8 +120,8 @@ impl Report {
             _ if estimate.is_none() => {
                 format!("Inconclusive: {treatment} and {baseline} have no scored task in common")
             }
-            Verdict::Better => format!("Better: {treatment} scores higher than {baseline}"),
-            Verdict::Worse => format!("Worse: {treatment} scores lower than {baseline}"),
+            Verdict::Better => format!("Better: {treatment} scores {better} than {baseline}"),
+            Verdict::Worse => format!("Worse: {treatment} scores {worse} than {baseline}"),
             Verdict::NonInferior => format!(
                 "Non-inferior: {treatment} does not trail {baseline} by as much as {margin}"
             ),
@@ -128,8 +135,9 @@ impl Report {
         let unmatched = &comparison.unmatched;
         let most = comparison.tasks + unmatched.baseline_count.max(unmatched.treatment_count);
         let scope = match estimate.as_ref().map(|estimate| estimate.unit) {
+            _ if comparison.withheld.is_some() => String::new(),
             Some(Unit::Run) => ", for this one task alone".to_owned(),
-            Some(Unit::Task) if comparison.tasks < most => {
+            Some(_) if comparison.tasks < most => {
                 format!(
                     ", on {} of {} tasks",
                     grouped(comparison.tasks as u64),
@@ -139,13 +147,22 @@ impl Report {
             _ => String::new(),
         };
         let changed = comparison.with_failures.as_ref().filter(|other| other.verdict != *verdict);
-        let headline = format!(
-            "{claim}{scope}{}.",
-            changed.map_or(String::new(), |other| format!(
-                "; but with unscored runs as failures the verdict is {}",
+        let is_incomplete = self.blockers.iter().any(|blocker| {
+            matches!(blocker.kind, BlockerKind::MissingRuns | BlockerKind::UnknownStatus)
+                && blocker.arm.as_ref().is_none_or(|arm| arm == treatment)
+        });
+        let but = match changed {
+            Some(other) => format!(
+                "; but with {} runs as failures the verdict is {}",
+                failed(other),
                 other.verdict
-            )),
-        );
+            ),
+            None if is_incomplete && *verdict != Verdict::Inconclusive => {
+                "; but the logs are incomplete".to_owned()
+            }
+            None => String::new(),
+        };
+        let headline = format!("{claim}{scope}{but}.");
         let mut details =
             estimate.as_ref().map_or(Vec::new(), |estimate| self.evidence(comparison, estimate));
         let digits = Digits::of(self.range);
@@ -155,7 +172,8 @@ impl Report {
         {
             let (difference, ci) = (digits.change(other.difference), digits.changes(other.ci));
             details.push(format!(
-                "With unscored runs as failures the difference is {difference} ({ci})."
+                "With {} runs as failures the difference is {difference} ({ci}).",
+                failed(other)
             ));
         }
         if let Some(cost) = &comparison.cost {
@@ -178,15 +196,19 @@ impl Report {
         let digits = Digits::of(self.range);
         let (difference, ci) = (digits.change(estimate.difference), digits.changes(estimate.ci));
         let (basis, size, more) = match estimate.unit {
-            Unit::Task => {
-                let tasks = counted(comparison.tasks as u64, "task");
+            Unit::Task | Unit::Cluster => {
+                let mut tasks = counted(comparison.tasks as u64, "task");
+                tasks.extend(
+                    estimate.clusters.map(|it| format!(" in {}", counted(it as u64, "cluster"))),
+                );
+                let units = if estimate.unit == Unit::Task { "tasks" } else { "clusters" };
                 (
                     format!(
                         "on {tasks}: ahead on {}, behind on {}",
                         estimate.wins, estimate.losses
                     ),
-                    "tasks",
-                    "tasks",
+                    units,
+                    units,
                 )
             }
             Unit::Run => ("from that task's runs, unpaired".to_owned(), "runs", "runs in each arm"),
@@ -195,15 +217,21 @@ impl Report {
             vec![format!("The difference is {difference} (95% interval {ci}), {basis}.")];
         let excludes_zero = estimate.ci[0] > 0.0 || estimate.ci[1] < 0.0;
         match comparison.verdict {
-            Verdict::NonInferior if excludes_zero && estimate.difference < 0.0 => {
-                sentences.push("The whole interval is below 0, but inside the margin.".to_owned());
+            Verdict::NonInferior if excludes_zero && self.sign() * estimate.difference < 0.0 => {
+                let side = if self.sign() > 0.0 { "below" } else { "above" };
+                sentences.push(format!("The whole interval is {side} 0, but inside the margin."));
             }
-            Verdict::Inconclusive if excludes_zero && comparison.withheld.is_none() => {
+            _ if comparison.withheld.is_some() => {}
+            Verdict::Inconclusive if excludes_zero => {
                 sentences.push(
                     "The interval leaves out 0, but a corrected p-value is above 0.05.".to_owned(),
                 );
             }
-            Verdict::Inconclusive if self.margin.is_some_and(|margin| estimate.ci[0] > -margin) => {
+            Verdict::Inconclusive
+                if self.margin.is_some_and(|margin| {
+                    estimate.ci.iter().all(|end| self.sign() * end > -margin)
+                }) =>
+            {
                 sentences.push("The interval is inside the margin, but not once it is corrected for the number of arms.".to_owned());
             }
             _ => {}
@@ -228,10 +256,35 @@ impl Report {
         sentences
     }
 
+    /// The blockers that no headline or other note gives, and what the logs asked for.
+    fn cautions(&self) -> Vec<String> {
+        use BlockerKind::{GuessedBaseline, GuessedScore, SealedPlan};
+        let is_headline = |why| self.comparisons.iter().any(|it| it.withheld.as_ref() == Some(why));
+        let blockers = self.blockers.iter().filter(|blocker| {
+            !matches!(blocker.kind, GuessedBaseline | GuessedScore | SealedPlan)
+                && !is_headline(&blocker.message)
+        });
+        let blockers = blockers.map(|blocker| format!("No gate passes: {}.", blocker.message));
+        let allowed = self.allowed.iter().map(|blocker| format!("Allowed: {}.", blocker.message));
+        let reducers = self.reducers.iter().map(|reducer| {
+            format!("The epochs of a sample count as one run, by the reducer {reducer}.")
+        });
+        let clusters = self.cluster.iter().map(|key| {
+            format!("Tasks of one {key} count as one observation, as the logs cluster them.")
+        });
+        blockers
+            .take(MAX_NOTES)
+            .chain(allowed.take(MAX_NOTES))
+            .chain(reducers)
+            .chain(clusters)
+            .collect()
+    }
+
     /// The notes on the logs, after those that the tables need.
     pub(super) fn remarks(&self) -> Vec<String> {
-        let mut remarks = Vec::new();
-        if self.is_baseline_guessed && self.has_scores() {
+        let mut remarks = self.cautions();
+        let is_guessed = self.blockers.iter().any(|it| it.kind == BlockerKind::GuessedBaseline);
+        if is_guessed && self.has_scores() {
             remarks.push(format!(
                 "The baseline is {}, the first by name; --baseline picks another.",
                 self.arms[0].name
@@ -265,6 +318,10 @@ impl Report {
         }
         remarks
     }
+}
+
+fn failed(comparison: &WithFailures) -> &'static str {
+    if comparison.missing_tasks > 0 { "missing and unscored" } else { "unscored" }
 }
 
 fn left_out(arm: &str, names: &[String], count: usize) -> Option<String> {

@@ -1,37 +1,43 @@
-//! Checks runs as they arrive, settles the arms' names, and sorts everything into one fixed order.
+//! Checks runs as they arrive, and keeps what their logs say of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use compact_str::CompactString;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
+use super::attributes::{AttributeId, Attributes, Mark, Role};
 use super::audit::Treated;
+use super::copies::Copies;
 use super::names::{Names, check_name};
-use super::{ArmRuns, Aside, Ending, Range, Record, Run, Runs, Usage};
+use super::{
+    ArmRuns, Aside, Blocker, BlockerKind, Ending, MAX_ARMS, Measure, NO_TRIAL, Range, Record, Run,
+    Usage,
+};
 use crate::Error;
 use crate::error::quoted;
 
 const MAX_RUNS: usize = 20_000_000;
-const MAX_ARMS: usize = 1_000;
 const MAX_COST: f64 = 1e12;
-const NO_TRIAL: u32 = u32::MAX;
 
 /// An arm as one of the given paths has it.
 #[derive(Clone, Copy)]
 pub(crate) struct ArmId(usize);
 
-struct Found {
-    runs: ArmRuns,
+impl ArmId {
+    pub(crate) fn index(self) -> usize {
+        self.0
+    }
+}
+
+pub(super) struct Found {
+    pub runs: ArmRuns,
     /// Which of the given paths holds it.
-    source: usize,
+    pub source: usize,
     /// Settings that tell arms of one name apart.
-    setup: String,
-    file: usize,
+    pub setup: String,
+    pub file: usize,
 }
 
 /// Call `start_source` for each given path, `start_file` for each file in it, then `finish`.
@@ -39,16 +45,21 @@ struct Found {
 pub(crate) struct Collector {
     pub range: Range,
     /// The name that the user gave to each path.
-    labels: Vec<Option<String>>,
-    files: Vec<PathBuf>,
-    arms: Vec<Found>,
+    pub(super) labels: Vec<Option<String>>,
+    /// The paths whose trials are ids that no other run has.
+    pub(super) sources_with_ids: BTreeSet<usize>,
+    pub(super) files: Vec<PathBuf>,
+    pub(super) arms: Vec<Found>,
     /// The current path's arms, by name and then by set-up.
     current: IndexMap<String, Vec<ArmId>, RandomState>,
-    tasks: Names,
-    trials: Names,
+    pub(super) tasks: Names,
+    pub(super) trials: Names,
     count: usize,
-    notes: BTreeSet<String>,
-    guessed_score: Option<String>,
+    pub(super) notes: BTreeSet<String>,
+    pub measure: Measure,
+    pub(super) blockers: BTreeSet<Blocker>,
+    pub(super) attributes: Attributes,
+    pub(super) copies: Copies,
 }
 
 impl Collector {
@@ -68,6 +79,36 @@ impl Collector {
 
     pub(crate) fn start_file(&mut self, path: &Path) {
         self.files.push(path.to_owned());
+        self.start_part();
+    }
+
+    /// Says that the rows from here on were pasted under those before.
+    pub(crate) fn start_part(&mut self) {
+        self.copies.end_part();
+    }
+
+    /// Says that the current path's trials are ids, so that an arm with the same ones is a copy.
+    pub(crate) fn trust_ids(&mut self) {
+        self.sources_with_ids.insert(self.labels.len().saturating_sub(1));
+    }
+
+    pub(crate) fn block(&mut self, blocker: Blocker) {
+        self.blockers.insert(blocker);
+    }
+
+    /// Records that a log holds fewer runs than it says that it should.
+    pub(crate) fn lack_runs(&mut self, path: &Path, cause: impl Display) {
+        let message = format!(
+            "{}: {cause}; finish the runs, or grade without them with --allow missing-runs",
+            path.display()
+        );
+        self.block(Blocker::new(BlockerKind::MissingRuns, message));
+    }
+
+    pub(crate) fn name_score(&mut self, name: &str) {
+        if !self.measure.names.contains(name) {
+            self.measure.names.insert(name.to_owned());
+        }
     }
 
     /// Tells the reader of the report something about a file.
@@ -78,14 +119,24 @@ impl Collector {
     /// Notes that a column or member was taken for the score because nothing else could be.
     pub(crate) fn guess_score(&mut self, path: &Path, kind: &str, name: &str) {
         self.note(path, format!("the {kind} {} was read as the score", quoted(name)));
-        self.guessed_score = Some(name.to_owned());
+        let message = format!(
+            "a required verdict needs --score, since the logs do not say that {} is the score",
+            quoted(name)
+        );
+        self.block(Blocker::new(BlockerKind::GuessedScore, message));
+    }
+
+    /// An arm of the current path.
+    #[inline]
+    pub(crate) fn find_arm(&self, name: &str, setup: &str) -> Option<ArmId> {
+        let mut alike = self.current.get(name)?.iter().copied();
+        // `==` hands an empty string's dangling pointer to `memcmp`, which is slow with AVX-512.
+        alike.find(|id| self.arms[id.0].setup.bytes().eq(setup.bytes()))
     }
 
     /// Finds or adds an arm, which is then listed even if it has no runs.
     pub(crate) fn arm(&mut self, name: &str, setup: &str, line: u64) -> Result<ArmId, Error> {
-        let mut alike = self.current.get(name).into_iter().flatten();
-        // `==` hands an empty string's dangling pointer to `memcmp`, which is slow with AVX-512.
-        if let Some(&id) = alike.find(|id| self.arms[id.0].setup.bytes().eq(setup.bytes())) {
+        if let Some(id) = self.find_arm(name, setup) {
             return Ok(id);
         }
         check_name("arm", name).map_err(|cause| self.error(line, cause))?;
@@ -110,6 +161,32 @@ impl Collector {
         arm.cancelled += usize::from(run.ending == Ending::Cancelled);
         arm.usage.merge(run.usage.into());
         Ok(id)
+    }
+
+    pub(crate) fn attribute(&mut self, name: &str, role: Role) -> AttributeId {
+        self.attributes.id(name, role, &self.files[self.files.len() - 1])
+    }
+
+    /// Gives the arm's latest run a value of an attribute.
+    pub(crate) fn mark(&mut self, arm: ArmId, attribute: AttributeId, value: &str) {
+        let arm = &mut self.arms[arm.0].runs;
+        if let Some((run, value)) = arm.records.last().zip(self.attributes.number(attribute, value))
+        {
+            arm.marks.entry(attribute).or_default().push(Mark { task: run.task, value });
+        }
+    }
+
+    /// Records something about the task of the arm's latest run on which other arms must agree.
+    pub(crate) fn add_condition(&mut self, arm: ArmId, name: &str, value: impl Display) {
+        let attribute = self.attribute(name, Role::Condition);
+        self.mark(arm, attribute, &value.to_string());
+    }
+
+    /// Keeps the hash of the row of the arm's latest run, which has no trial.
+    pub(crate) fn watch_for_copies(&mut self, arm: ArmId, row: u64) {
+        if let Some(run) = self.arms[arm.0].runs.records.last() {
+            self.copies.add(run.file as usize, arm.0, run.task, row);
+        }
     }
 
     pub(crate) fn add_treatment(&mut self, arm: ArmId, has_acted: bool) {
@@ -158,112 +235,8 @@ impl Collector {
     fn error(&self, line: u64, cause: impl Display) -> Error {
         Error::at_line(&self.files[self.files.len() - 1], line, cause)
     }
-
-    pub(crate) fn finish(mut self) -> Result<Runs, Error> {
-        let mut arms = self.merged_arms();
-        if arms.len() > MAX_ARMS {
-            return Err(Error::Question(too_many_arms()));
-        }
-        let (tasks, places) = std::mem::take(&mut self.tasks).sorted();
-        let sort = |arm: &mut ArmRuns| {
-            arm.records.iter_mut().for_each(|run| run.task = places[run.task as usize]);
-            arm.records
-                .sort_unstable_by_key(|run| u64::from(run.task) << 32 | u64::from(run.trial));
-            self.refuse_repeats(arm, &tasks)?;
-            for cell in arm.records.chunk_by_mut(|a, b| a.task == b.task) {
-                cell.sort_unstable_by_key(|run| (run.score.to_bits(), run.cost.to_bits()));
-            }
-            Ok(())
-        };
-        if let Some(error) = arms.par_iter_mut().find_map_first(|arm| sort(arm).err()) {
-            return Err(error);
-        }
-        Ok(Runs {
-            range: self.range,
-            arms,
-            tasks,
-            notes: self.notes,
-            guessed_score: self.guessed_score,
-            experiments: Vec::new(),
-        })
-    }
-
-    fn merged_arms(&mut self) -> Vec<ArmRuns> {
-        let mut found = std::mem::take(&mut self.arms);
-        for source in found.chunk_by_mut(|a, b| a.source == b.source) {
-            match (self.labels.get(source[0].source).and_then(Option::as_ref), source) {
-                (Some(label), [only]) => {
-                    (only.runs.name, only.setup) = (label.clone(), String::new())
-                }
-                (Some(label), several) => {
-                    several
-                        .iter_mut()
-                        .for_each(|arm| arm.runs.name.insert_str(0, &format!("{label}/")));
-                }
-                (None, _) => {}
-            }
-        }
-        let mut setups: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        for arm in &found {
-            setups.entry(arm.runs.name.clone()).or_default().insert(arm.setup.clone());
-        }
-        let mut merged: BTreeMap<String, ArmRuns> = BTreeMap::new();
-        for Found { mut runs, source, setup, file } in found {
-            if setups[&runs.name].len() > 1 {
-                runs.name = format!("{} #{}", runs.name, hex::encode(&Sha256::digest(setup)[..3]));
-                let note =
-                    format!("its settings differ from a namesake's, so it is `{}`", runs.name);
-                self.note(&self.files[file].clone(), note);
-            }
-            let arm = merged.entry(runs.name.clone()).or_default();
-            arm.is_in_first_path |= source == 0;
-            arm.absorb(runs);
-        }
-        merged.into_values().collect()
-    }
-
-    fn refuse_repeats(&self, arm: &ArmRuns, tasks: &[CompactString]) -> Result<(), Error> {
-        let is_repeat =
-            |[a, b]: &&[Record; 2]| (a.task, a.trial) == (b.task, b.trial) && a.trial != NO_TRIAL;
-        let Some(mut pair) = arm.records.array_windows().find(is_repeat).copied() else {
-            return Ok(());
-        };
-        pair.sort_by_key(|run| (run.file, run.line));
-        let [first, again] = pair;
-        let advice = if first.file == again.file {
-            ""
-        } else {
-            "; if they are two arms, name each with NAME=PATH"
-        };
-        let cause = format!(
-            "this repeats the run at {}, line {} (arm `{}`, task `{}`, trial `{}`){advice}",
-            self.files[first.file as usize].display(),
-            first.line,
-            arm.name,
-            tasks[first.task as usize],
-            self.trials.name(first.trial),
-        );
-        Err(Error::at_line(&self.files[again.file as usize], again.line.into(), cause))
-    }
 }
 
-impl ArmRuns {
-    fn absorb(&mut self, mut other: Self) {
-        self.name = other.name;
-        if self.records.len() < other.records.len() {
-            std::mem::swap(&mut self.records, &mut other.records);
-        }
-        self.records.append(&mut other.records);
-        self.errored += other.errored;
-        self.cancelled += other.cancelled;
-        self.treated.merge(other.treated);
-        self.usage.merge(other.usage);
-        for (aside, totals) in other.asides {
-            self.asides.entry(aside).or_default().merge(totals);
-        }
-    }
-}
-
-fn too_many_arms() -> String {
+pub(super) fn too_many_arms() -> String {
     format!("there are more arms than the limit of {MAX_ARMS}")
 }

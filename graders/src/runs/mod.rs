@@ -1,20 +1,32 @@
 //! Runs in the one form that every importer writes and the grader reads.
 
+pub(crate) mod attributes;
 pub(crate) mod audit;
+mod blocker;
+mod clusters;
 mod collect;
+mod copies;
+mod merge;
 mod names;
 mod range;
+pub(crate) mod score;
 mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
+pub use blocker::{Blocker, BlockerKind};
+pub(crate) use clusters::Clusters;
 pub(crate) use collect::Collector;
 pub use range::Range;
+pub use score::Direction;
+pub(crate) use score::Measure;
 pub use usage::Usage;
 pub(crate) use usage::{Known, Totals};
 
+use self::attributes::{AttributeId, Attributes, Mark};
 use self::audit::{Sealed, Treated};
 use crate::Error;
 
@@ -82,7 +94,11 @@ pub struct Runs {
     /// The tasks' names, sorted. Elsewhere a task is its place here.
     pub(crate) tasks: Vec<compact_str::CompactString>,
     pub(crate) notes: BTreeSet<String>,
-    pub(crate) guessed_score: Option<String>,
+    pub(crate) measure: Measure,
+    /// What reading the logs found that would stop a gate.
+    pub(crate) blockers: BTreeSet<Blocker>,
+    pub(crate) attributes: Attributes,
+    pub(crate) clusters: Option<Clusters>,
     pub(crate) experiments: Vec<Sealed>,
 }
 
@@ -95,6 +111,11 @@ impl Runs {
             collector.add(&run, "", number)?;
         }
         collector.finish()
+    }
+
+    /// The score that a run gets if it counts as a failure.
+    pub(crate) fn failure(&self) -> f64 {
+        self.measure.failure(self.range)
     }
 }
 
@@ -110,6 +131,17 @@ pub(crate) struct ArmRuns {
     pub treated: Treated,
     pub usage: Totals,
     pub asides: BTreeMap<Aside, Totals>,
+    /// Sorted, once collecting is done.
+    pub marks: BTreeMap<AttributeId, Vec<Mark>>,
+    /// Hashes that two arms share if they were read from one log, each with the path that holds it.
+    pub origins: BTreeMap<u64, Origin>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Origin {
+    /// Which of the given paths it is under.
+    pub source: usize,
+    pub path: PathBuf,
 }
 
 impl ArmRuns {
@@ -126,6 +158,9 @@ impl ArmRuns {
         self.records.chunk_by(|a, b| a.task == b.task).map(Cell)
     }
 }
+
+const NO_TRIAL: u32 = u32::MAX;
+const MAX_ARMS: usize = 1_000;
 
 /// A run in 32 bytes, since there may be millions. NaN stands for an unknown score or cost.
 #[derive(Debug, Clone, Copy)]
@@ -145,6 +180,10 @@ pub(crate) struct Cell<'a>(&'a [Record]);
 impl Cell<'_> {
     pub(crate) fn task(self) -> usize {
         self.0[0].task as usize
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.0.len()
     }
 
     /// The scores. A run that has none gets `unscored`, or else is left out.

@@ -39,7 +39,7 @@ impl Range {
         self.high() - self.low()
     }
 
-    pub(crate) fn is_pass(self, score: f64) -> bool {
+    pub(crate) fn is_top(self, score: f64) -> bool {
         self.high() - score <= 1e-6 * self.span()
     }
 

@@ -3,6 +3,7 @@
 //! No result depends on the order of its inputs. `docs/grading.md` gives the reason for each method.
 
 mod bounded;
+mod clustered;
 mod dirichlet;
 mod holm;
 mod pass_k;
@@ -18,6 +19,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 pub(crate) use bounded::Bounds;
+pub(crate) use clustered::Clustered;
 pub(crate) use holm::holm;
 pub(crate) use pass_k::pass_rates;
 pub(crate) use permutation::permutation_test;

@@ -47,7 +47,7 @@ fn a_job_is_recomputed_from_its_trials() {
     let expected = json!({"name": "bot", "runs": 3, "tasks": 1, "mean": 1.0, "unscored": 1, "errored": 2,
         "cancelled": 1, "tokens": {"input": 400, "cached": 240, "output": 20}, "cost": 1.0});
     holds(&folder.arm(), expected);
-    says(&folder.report()["notes"], &["only 3 of the job's 4 trials"]);
+    says(&folder.report()["blockers"], &["only 3 of the job's 4 trials"]);
     assert_eq!(
         report(Logs::default().path(folder.0.path().join("job/result.json"))),
         folder.report()

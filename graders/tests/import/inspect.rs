@@ -24,7 +24,7 @@ fn log(samples: impl IntoIterator<Item = Value>) -> Value {
     log
 }
 
-fn archive(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+pub(super) fn archive(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         zip.start_file(*name, SimpleFileOptions::default().compression_method(method)).unwrap();

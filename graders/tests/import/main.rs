@@ -1,10 +1,14 @@
 //! Each trap of each format, on a small log of our own.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod columns;
+mod conditions;
 mod dsh;
 mod files;
 mod harbor;
+mod incomplete;
 mod inspect;
+mod scores;
 mod tables;
 mod tau;
 
@@ -13,6 +17,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
+use proofrail_graders::report::{BlockerKind, Gate, Requirement};
 use proofrail_graders::{Logs, Question};
 use serde_json::Value;
 
@@ -80,6 +85,55 @@ fn says(text: impl Display, parts: &[&str]) {
 #[track_caller]
 fn refuses(logs: Logs, parts: &[&str]) {
     says(logs.read().map(drop).unwrap_err(), parts);
+}
+
+/// Requires that `better` is refused for blockers of one kind, whose messages hold `parts`.
+#[track_caller]
+fn blocks(logs: Logs, kind: BlockerKind, parts: &[&str]) {
+    let report = Question::default().grade(&logs.read().unwrap()).unwrap();
+    let kinds: Vec<_> = report.blockers.iter().map(|blocker| blocker.kind).collect();
+    assert!(!kinds.is_empty() && kinds.iter().all(|it| *it == kind), "{:?}", report.blockers);
+    match report.gate(Requirement::Better) {
+        Ok(Gate::Failed(reasons)) => says(reasons.join("\n"), parts),
+        other => says(other.unwrap_err(), parts),
+    }
+}
+
+#[track_caller]
+fn passes_allowing(logs: Logs, allowed: &[BlockerKind]) {
+    let mut question = Question::default();
+    question.allowed = allowed.to_vec();
+    let report = question.grade(&logs.read().unwrap()).unwrap();
+    assert_eq!(report.gate(Requirement::Better), Ok(Gate::Passed), "{report}");
+    assert_eq!(report.allowed.is_empty(), allowed.is_empty());
+}
+
+#[track_caller]
+fn passes(logs: Logs) {
+    passes_allowing(logs, &[]);
+}
+
+#[track_caller]
+fn near(actual: &Value, expected: f64) {
+    assert!((actual.as_f64().unwrap() - expected).abs() < 1e-9, "{actual} is not {expected}");
+}
+
+/// A sheet, and the same rows as JSON Lines.
+fn tables(sheet: &str) -> [Folder; 2] {
+    let (header, rows) = sheet.split_once('\n').unwrap();
+    let object = |row: &str| Value::from_iter(header.split(',').zip(row.split(',')));
+    [Folder::with("runs.csv", sheet), Folder::with("runs.jsonl", lines(rows.lines().map(object)))]
+}
+
+/// A header, and then the rows of each task from 0.
+fn sheet(header: &str, tasks: usize, rows: impl Fn(usize) -> String) -> String {
+    format!("{header}\n{}", (0..tasks).map(rows).collect::<String>())
+}
+
+/// Two files, or folders, as the arms `base` and `new`.
+fn pair(folder: &Folder, ending: &str) -> Logs {
+    let named = |logs: Logs, arm| logs.named(arm, folder.0.path().join(format!("{arm}{ending}")));
+    ["base", "new"].into_iter().fold(Logs::default(), named)
 }
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {

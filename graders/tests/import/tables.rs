@@ -118,10 +118,11 @@ fn runs_with_no_judgement_are_counted_both_ways() {
     let rows =
         "task,score,status\nt,10,ok\nt,2,ERROR\nu,6,timeout\nu,,cancelled\nv,NaN,\nw,8,odd\n";
     let found = report(Folder::with("a.csv", rows).logs().range(Range::new(2.0, 10.0).unwrap()));
-    let expected = json!({"runs": 6, "tasks": 4, "scoredTasks": 3, "unscored": 3, "errored": 2,
-        "cancelled": 1, "mean": 8.0, "meanWithFailures": 5.0});
+    let expected = json!({"runs": 6, "tasks": 4, "scoredTasks": 2, "unscored": 4, "errored": 2,
+        "cancelled": 1, "mean": 8.0, "meanWithFailures": 3.5});
     holds(&found["arms"][0], expected);
-    says(&found["notes"], &["was not judged: 1", "`odd`"]);
+    says(&found["notes"], &["was not judged: 2"]);
+    says(&found["blockers"], &["unknown-status", "`odd`"]);
 }
 
 #[test]

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use csv::{ByteRecord, ReaderBuilder, Terminator};
+use csv::ByteRecord;
 
-use super::Header;
 use crate::Error;
+use crate::import::header::{Header, reader};
 
 const MAX_ROW_BYTES: usize = 16 << 20;
 const BATCH_BYTES: usize = 64 << 10;
@@ -43,12 +43,6 @@ impl<'a> Row<'a> {
         let checked = self.text.and_then(|text| text.get(self.batch.range(place)?));
         checked.or_else(|| str::from_utf8(&self.batch[place]).ok())
     }
-}
-
-pub(super) fn reader<R: Read>(text: R, separator: u8, line_end: u8) -> csv::Reader<R> {
-    let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).buffer_capacity(64 << 10);
-    builder.delimiter(separator).terminator(Terminator::Any(line_end)).from_reader(text)
 }
 
 /// Gives `take` each row of a text that starts at its header. The error is the first in the file.

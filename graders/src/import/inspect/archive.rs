@@ -1,0 +1,52 @@
+//! The zip archive of an `.eval` log.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use zip::ZipArchive;
+
+use crate::error::Error;
+use crate::input::{self, Contents, json};
+
+pub(super) type Archive = ZipArchive<BufReader<File>>;
+
+/// The archive and the index of each member. Of members with one name, the last counts.
+pub(super) fn open_archive(
+    path: &Path,
+    contents: Contents,
+) -> io::Result<(Archive, BTreeMap<String, usize>)> {
+    let mut start = [0; 2];
+    let is_plain = path.is_file() && File::open(path)?.read(&mut start)? == 2 && start == *b"PK";
+    let file = if is_plain {
+        File::open(path)?
+    } else {
+        // An archive is read from its end, which a pipe or a gzipped file does not allow.
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut contents.into_reader(), &mut copy)?;
+        copy
+    };
+    let packed = if path.is_file() { path.metadata() } else { file.metadata() }?.len();
+    let mut archive = ZipArchive::new(BufReader::new(file))?;
+    let (mut members, mut unpacked) = (BTreeMap::new(), 0_u64);
+    for index in 0..archive.len() {
+        let member = archive.by_index_raw(index)?;
+        unpacked = unpacked.saturating_add(member.size());
+        members.insert(String::from_utf8_lossy(member.name_raw()).into_owned(), index);
+    }
+    input::check_unpacked_size(packed, unpacked)?;
+    Ok((archive, members))
+}
+
+pub(super) fn member<T: DeserializeOwned>(
+    archive: &mut Archive,
+    index: usize,
+    place: &Path,
+) -> Result<T, Error> {
+    let member = archive.by_index(index).map_err(|cause| Error::in_file(place, cause))?;
+    // The limits were checked against the declared size. One byte more reaches the checksum.
+    let size = member.size().saturating_add(1);
+    json::document(place, BufReader::new(member.take(size)))
+}

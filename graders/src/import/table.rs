@@ -1,0 +1,345 @@
+//! How the rows of a table, in a sheet or in JSON, become runs.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::path::Path;
+use std::rc::Rc;
+
+use foldhash::quality::FixedState;
+
+use super::cells::{self, Marks};
+use super::columns::Columns;
+use super::extras::Extra;
+use super::format::Format;
+use super::session::Import;
+use super::status::{Status, UnknownStatuses};
+use super::totals::{self, Candidate, Kind, Tally};
+use super::{atif, dsh};
+use crate::error::{Error, list, quoted};
+use crate::input::{self, walk};
+use crate::runs::attributes::{AttributeId, Role};
+use crate::runs::{Blocker, BlockerKind, Run, Usage};
+
+/// Columns whose score is settled, with the attributes that the rest of them hold.
+pub(super) struct Layout {
+    pub columns: Columns,
+    attributes: Vec<(usize, Extra, Vec<AttributeId>)>,
+}
+
+/// A row that may be a total, which only the whole table can show.
+struct Waiting {
+    layout: Rc<Layout>,
+    cells: Vec<Option<String>>,
+    line: u64,
+    arm: String,
+    rows_above: usize,
+}
+
+/// One file of rows. Call `layout` for each set of columns, `add` for each row, then `finish`.
+pub(super) struct Table<'a> {
+    pub import: &'a mut Import,
+    pub path: &'a Path,
+    marks: Marks,
+    default_arm: String,
+    /// By arm.
+    tallies: Vec<Tally>,
+    whole: Tally,
+    filtered_rows: usize,
+    dropped_scores: usize,
+    unknown_statuses: UnknownStatuses,
+    /// The columns that cast doubt on a score.
+    warnings: BTreeSet<String>,
+    waiting: BTreeMap<String, Vec<Waiting>>,
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn new(import: &'a mut Import, path: &'a Path, marks: Marks) -> Self {
+        Self {
+            default_arm: import.arm_of_file(path),
+            import,
+            path,
+            marks,
+            tallies: Vec::new(),
+            whole: Tally::default(),
+            filtered_rows: 0,
+            dropped_scores: 0,
+            unknown_statuses: UnknownStatuses::default(),
+            warnings: BTreeSet::new(),
+            waiting: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn layout(&mut self, columns: Columns) -> Rc<Layout> {
+        self.import.saw_columns(&columns.names);
+        let mut attributes = Vec::new();
+        for (place, extra) in columns.extras() {
+            // Two values of a condition within one arm are no repeats either.
+            let roles = match extra {
+                Extra::Attribute(Role::Metric) => &[Role::Metric, Role::Condition][..],
+                Extra::Attribute(Role::Condition) | Extra::NamedCondition => {
+                    &[Role::Setting, Role::Condition]
+                }
+                Extra::Attribute(role) => &[role],
+                Extra::Warning(_) => &[],
+            };
+            let id = |role: &Role| self.import.runs.attribute(&columns.names[place], *role);
+            attributes.push((place, extra, roles.iter().map(id).collect()));
+        }
+        if let Some(score) = columns.score {
+            // Beside a `metric`, a column `score` or `value` does not name what is measured.
+            if columns.metric().is_none() || !columns.is_bare_value(score) {
+                self.import.runs.name_score(&columns.names[score]);
+            }
+        }
+        Rc::new(Layout { columns, attributes })
+    }
+
+    /// `cell` gives a column's text, trimmed, unless that is not UTF-8.
+    pub(super) fn add<'c>(
+        &mut self,
+        layout: &Rc<Layout>,
+        cell: impl Fn(usize) -> Option<&'c str>,
+        line: u64,
+    ) -> Result<(), Error> {
+        let columns = &layout.columns;
+        let text = |place: usize| cell(place).unwrap_or_default();
+        if !columns.filters.iter().all(|(place, filter)| filter.keeps(text(*place))) {
+            self.filtered_rows += 1;
+            return Ok(());
+        }
+        let task = cell(columns.task).ok_or_else(|| not_utf8(self.path, line))?;
+        let is_labelled_total = |place: usize| {
+            let words = text(place).split(' ');
+            words.clone().count() <= 3 && words.into_iter().any(totals::may_be_total)
+        };
+        if task.is_empty() && (0..columns.names.len()).any(is_labelled_total) {
+            self.import.runs.note(self.path, "a row of totals with no task was passed over");
+            return Ok(());
+        }
+        if !totals::may_be_total(task) {
+            return self.add_run(layout, task, cell, line);
+        }
+        let arm = arm_of(columns, &self.default_arm, self.import.runs.label().is_some(), &cell);
+        let arm = arm.unwrap_or_default().into_owned();
+        let cells = (0..columns.names.len()).map(|place| cell(place).map(str::to_owned)).collect();
+        let rows_above = self.tally_of(&arm).rows;
+        let row = Waiting { layout: Rc::clone(layout), cells, line, arm, rows_above };
+        self.waiting.entry(task.to_owned()).or_default().push(row);
+        Ok(())
+    }
+
+    fn add_run<'c>(
+        &mut self,
+        layout: &Layout,
+        task: &str,
+        cell: impl Fn(usize) -> Option<&'c str>,
+        line: u64,
+    ) -> Result<(), Error> {
+        let (path, columns) = (self.path, &layout.columns);
+        let here = |cause: String| Error::at_line(path, line, cause);
+        let text = |place: Option<usize>| {
+            place.map_or(Some(""), &cell).ok_or_else(|| not_utf8(path, line))
+        };
+        let written = cells::score(text(columns.score)?, self.marks, self.import.runs.range);
+        let has_score = matches!(written, Ok(Some(_)));
+        let status = match text(columns.status)? {
+            "" if has_score && !layout.attributes.is_empty() => self.warned(layout, &cell),
+            "" => Status::FINISHED,
+            word => self.status(word, has_score),
+        };
+        let tallied = written.as_ref().ok().copied().flatten();
+        let score = if status.keeps_score { written.map_err(here)? } else { None };
+        self.dropped_scores += usize::from(has_score && !status.keeps_score);
+
+        let count =
+            |which: usize| cells::count(text(columns.tokens[which])?, self.marks).map_err(here);
+        let cost = cells::cost(text(columns.cost)?, self.marks).map_err(here)?;
+        let mut usage = Usage { input: count(0)?, cached: count(1)?, output: count(2)?, cost };
+        let log = text(columns.usage_log)?;
+        if !log.is_empty() {
+            usage = usage.or(self.usage_in(log).map_err(|error| here(error.to_string()))?);
+        }
+        let arm = arm_of(columns, &self.default_arm, self.import.runs.label().is_some(), &cell);
+        let arm = arm.ok_or_else(|| not_utf8(path, line))?;
+        let trial = Some(text(columns.trial)?).filter(|trial| !trial.is_empty());
+        let run = Run { arm: &arm, task, trial, score, ending: status.ending, usage };
+        let id = self.import.runs.add(&run, "", line)?;
+        if trial.is_none() {
+            let mut row = FixedState::default().build_hasher();
+            let Usage { input, cached, output, cost } = usage;
+            let figures = ([input, cached, output], [score, cost].map(|it| it.map(f64::to_bits)));
+            (self.import.runs.label(), run.arm, task, figures).hash(&mut row);
+            columns.besides_score().for_each(|place| cell(place).hash(&mut row));
+            self.import.runs.watch_for_copies(id, row.finish());
+        }
+        for (place, extra, attributes) in &layout.attributes {
+            let value = cell(*place).unwrap_or_default();
+            if self.is_telling(*extra, value, score.is_some()) {
+                attributes
+                    .iter()
+                    .for_each(|attribute| self.import.runs.mark(id, *attribute, value));
+            }
+        }
+        if self.tallies.len() <= id.index() {
+            self.tallies.resize(id.index() + 1, Tally::default());
+        }
+        self.tallies[id.index()].add(tallied);
+        self.whole.add(tallied);
+        Ok(())
+    }
+
+    /// A blank setting beside a score is a value like any other; a crashed run just lacks it.
+    fn is_telling(&self, extra: Extra, value: &str, is_scored: bool) -> bool {
+        match extra {
+            Extra::Attribute(Role::Setting | Role::Unknown) => is_scored || !value.is_empty(),
+            Extra::NamedCondition | Extra::Attribute(Role::Metric) => {
+                cells::score(value, self.marks, self.import.runs.range).is_err()
+            }
+            _ => !value.is_empty(),
+        }
+    }
+
+    fn status(&mut self, word: &str, has_score: bool) -> Status {
+        self.import.reading.status(word).or_else(|| Status::of(word)).unwrap_or_else(|| {
+            if has_score {
+                self.unknown_statuses.add(word);
+            }
+            Status::UNSCORED
+        })
+    }
+
+    /// The status of a row that has a score and no `status`, by its other columns.
+    fn warned<'c>(&mut self, layout: &Layout, cell: impl Fn(usize) -> Option<&'c str>) -> Status {
+        let raised = layout.attributes.iter().find(|(place, extra, _)| {
+            matches!(extra, Extra::Warning(warning) if warning.is_raised_by(cell(*place).unwrap_or("?")))
+        });
+        let Some((place, ..)) = raised else { return Status::FINISHED };
+        let name = &layout.columns.names[*place];
+        if !self.warnings.contains(name) {
+            self.warnings.insert(name.clone());
+        }
+        Status::UNSCORED
+    }
+
+    /// The usage in a log that a row names, by a path from the table's folder.
+    fn usage_in(&mut self, log: &str) -> Result<Usage, Error> {
+        let path = walk::folder_of(self.path).join(log);
+        if !path.is_file() {
+            return Err(Error::in_file(&path, "the usage log is not a file"));
+        }
+        let contents = input::open(&path)?;
+        match Format::of(contents.head()) {
+            Ok(Format::Dsh) => Ok(dsh::session(self.import, &path, contents)?.total()),
+            Ok(Format::Atif) => Ok(atif::Tally::of(&path)?.noted(self.import, &path).total),
+            _ => Err(Error::in_file(&path, "a usage log is a DeepSeek Harness or an ATIF file")),
+        }
+    }
+
+    fn tally_of(&self, arm: &str) -> Tally {
+        let id = self.import.runs.find_arm(arm, "");
+        id.and_then(|id| self.tallies.get(id.index())).copied().unwrap_or_default()
+    }
+
+    /// Passes over the totals, and adds the tasks that only have such names.
+    fn settle_totals(&mut self) -> Result<(), Error> {
+        let waiting = std::mem::take(&mut self.waiting);
+        let kind_of = |(name, rows): (&String, &Vec<Waiting>)| {
+            let candidates = rows.iter().map(|row| {
+                let own = self.tally_of(&row.arm);
+                Candidate {
+                    name,
+                    score: row.layout.columns.score.and_then(|at| row.cell(at)).unwrap_or_default(),
+                    is_amid_runs: 0 < row.rows_above && row.rows_above < own.rows,
+                    tallies: [own, self.whole],
+                }
+            });
+            totals::kind(&candidates.collect::<Vec<_>>(), self.marks, self.import.runs.range)
+        };
+        let kinds: Vec<Kind> = waiting.iter().map(kind_of).collect();
+        for ((name, rows), kind) in waiting.iter().zip(kinds) {
+            match kind {
+                Kind::Total => {
+                    let note = format!("{} was passed over, as a total and no task", quoted(name));
+                    self.import.runs.note(self.path, note);
+                }
+                Kind::Task => rows.iter().try_for_each(|row| {
+                    self.add_run(&row.layout, name, |place| row.cell(place), row.line)
+                })?,
+                Kind::Unclear => {
+                    let columns = &rows[0].layout.columns;
+                    let cause = format!(
+                        "{} is named like a total, but its score is not the sum or the mean of the \
+                         runs; leave it out with --where '{}!={name}', or rename the task",
+                        quoted(name),
+                        columns.names[columns.task],
+                    );
+                    return Err(Error::at_line(self.path, rows[0].line, cause));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<(), Error> {
+        self.settle_totals()?;
+        let (runs, path) = (&mut self.import.runs, self.path);
+        if self.whole.rows == 0 && self.filtered_rows == 0 {
+            return Err(Error::in_file(path, "it has a header and no runs"));
+        }
+        if self.whole.rows == 0 {
+            return Err(Error::in_file(path, "none of its rows is left by --where or --score"));
+        }
+        if self.filtered_rows > 0 {
+            runs.note(path, format!("rows left out by --where or --score: {}", self.filtered_rows));
+        }
+        if self.dropped_scores > 0 {
+            let note = "scores left out because their run's status says that it was not judged";
+            runs.note(path, format!("{note}: {}", self.dropped_scores));
+        }
+        self.unknown_statuses.finish(runs, path);
+        if !self.warnings.is_empty() {
+            let message = format!(
+                "{}: runs were left unscored because {} says that they went wrong; keep their \
+                 scores with --ignore-column NAME, or leave them out with --allow unknown-status",
+                path.display(),
+                list(&self.warnings),
+            );
+            runs.block(Blocker::new(BlockerKind::UnknownStatus, message));
+        }
+        Ok(())
+    }
+}
+
+impl Waiting {
+    fn cell(&self, place: usize) -> Option<&str> {
+        self.cells[place].as_deref()
+    }
+}
+
+/// None if a cell is not UTF-8. A name that the user gave to the path is added later.
+#[inline]
+fn arm_of<'a, 'c: 'a>(
+    columns: &Columns,
+    default: &'a str,
+    is_named: bool,
+    cell: impl Fn(usize) -> Option<&'c str>,
+) -> Option<Cow<'a, str>> {
+    let start = (!columns.names_arm && !is_named).then_some(default);
+    match (start, columns.arm.as_slice()) {
+        (_, []) => Some(Cow::Borrowed(default)),
+        (None, [only]) => Some(Cow::Borrowed(cell(*only)?)),
+        (_, parts) => {
+            let mut name = start.unwrap_or_default().to_owned();
+            for &part in parts {
+                name.extend([" ", cell(part)?]);
+            }
+            Some(Cow::Owned(name.trim().to_owned()))
+        }
+    }
+}
+
+#[cold]
+fn not_utf8(path: &Path, line: u64) -> Error {
+    Error::at_line(path, line, "this is not UTF-8; save the sheet as CSV UTF-8")
+}
