@@ -12,6 +12,7 @@ use super::cells::{self, Marks};
 use super::columns::Columns;
 use super::extras::Extra;
 use super::format::Format;
+use super::reading::key;
 use super::session::Import;
 use super::status::{Status, UnknownStatuses};
 use super::totals::{self, Candidate, Kind, Tally};
@@ -89,7 +90,8 @@ impl<'a> Table<'a> {
         if let Some(score) = columns.score {
             // Beside a `metric`, a column `score` or `value` does not name what is measured.
             if columns.metric().is_none() || !columns.is_bare_value(score) {
-                self.import.runs.name_score(&columns.names[score]);
+                let name = &columns.names[score];
+                self.import.runs.name_score(if key(name) == "score" { "score" } else { name });
             }
         }
         Rc::new(Layout { columns, attributes })

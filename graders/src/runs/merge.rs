@@ -102,7 +102,8 @@ impl Collector {
         // An arm that its log does not name is called after its path.
         let name = found.runs.name.as_str();
         let stem = self.files[found.file].file_stem().unwrap_or_default();
-        let is_own = self.labels[found.source].as_deref() != Some(name) && stem != name;
+        let has_ids = self.sources_with_ids.contains(&found.source);
+        let is_own = has_ids || self.labels[found.source].as_deref() != Some(name) && stem != name;
         let name = is_own.then_some(name);
 
         let files = records.chunk_by(|a, b| a.file == b.file).map(|runs| runs[0].file as usize);
@@ -112,7 +113,7 @@ impl Collector {
         };
         let mut origins: BTreeMap<_, _> = files.filter_map(of_file).collect();
         let costs_vary = records.array_windows().any(|[a, b]| (a.cost - b.cost).abs() > 0.0);
-        if !records.is_empty() && (costs_vary || self.sources_with_ids.contains(&found.source)) {
+        if !records.is_empty() && (costs_vary || has_ids) {
             let of_run = |run: &Record| {
                 hasher.hash_one((
                     name,

@@ -18,7 +18,7 @@ fn rows_that_differ_in_a_setting_are_no_repeats_whatever_it_is_called() {
         ("temperature", ["0", "0.7"]),
         ("max_tokens", ["100", "900"]),
         ("memory", ["", "on"]),
-        ("answer_format", ["xml", "json"]),
+        ("answer_format", ["json", "xml"]),
         ("flavour", ["1", "2"]),
     ] {
         for folder in tables(&split(column, values)) {
