@@ -10,12 +10,12 @@ use serde::Deserialize;
 
 use crate::context;
 use crate::error::AgentError;
+use crate::excerpt::Excerpt;
 use crate::person::{Consent, Notice};
 use crate::run::{Rest, Run};
 use crate::settings::RunSettings;
 use crate::tools::ToolResult;
 
-const CUT_NOTICE: &str = "\n[The result was cut here.]";
 pub(crate) const UNKNOWN: &str =
     "The agent was interrupted, and it is unknown whether this call ran.";
 
@@ -225,8 +225,9 @@ fn not_run(why: &str) -> Progress {
 /// APR-29.
 pub(crate) fn cut_to_fit(mut result: ToolResult) -> ToolResult {
     if result.text.len() > MAX_RESULT_BYTES {
-        result.text.truncate(result.text.floor_char_boundary(MAX_RESULT_BYTES - CUT_NOTICE.len()));
-        result.text += CUT_NOTICE;
+        let mut excerpt = Excerpt::new(MAX_RESULT_BYTES - Excerpt::NOTICE_BYTES);
+        excerpt.push(result.text.as_bytes());
+        result.text = excerpt.to_string();
     }
     result
 }

@@ -12,6 +12,7 @@ mod calls;
 mod cancel;
 mod context;
 mod error;
+mod excerpt;
 pub mod host;
 mod http;
 mod interrupted;

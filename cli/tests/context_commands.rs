@@ -35,8 +35,18 @@ fn files(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     paths.map(|path| (path.clone(), bytes(&path))).collect()
 }
 
+/// The panel's host and port, and its token.
+fn parts(panel: &Panel) -> (&str, &str) {
+    panel.url.trim_start_matches("http://").trim_end_matches('/').split_once('/').unwrap()
+}
+
+/// Asks for a path under the address that the panel printed.
 fn ask(panel: &Panel, request: &str, headers: &str) -> String {
-    let address = panel.url.trim_start_matches("http://").trim_end_matches('/');
+    let (address, token) = parts(panel);
+    send(address, &request.replacen('/', &format!("/{token}/"), 1), headers)
+}
+
+fn send(address: &str, request: &str, headers: &str) -> String {
     let mut stream = TcpStream::connect(address).unwrap();
     write!(stream, "{request} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
     let mut reply = String::new();
@@ -203,6 +213,20 @@ fn the_panel_answers_only_get_under_a_loopback_name() {
         assert!(reply.contains("content-security-policy: default-src 'none';"));
         assert_eq!(reply.contains("8443"), status == "200");
     }
+}
+
+#[test]
+fn the_panel_shows_nothing_without_its_own_token() {
+    let dir = with_folds();
+    let (panel, other) = (Panel::start(dir.path()), Panel::start(dir.path()));
+    let ((address, token), (_, other_token)) = (parts(&panel), parts(&other));
+    let (short, wrong) = (format!("/{}/", &token[..31]), format!("/{other_token}/"));
+    for path in ["/", "/?event=3", "//", "/panel.js", &short, &wrong] {
+        let reply = send(address, &format!("GET {path}"), "Host: localhost");
+        assert!(reply.starts_with("HTTP/1.1 403"), "{path}: {reply}");
+        assert!(!reply.contains("8443") && !reply.contains(token));
+    }
+    assert!(ask(&panel, "GET /panel.js", "Host: localhost").starts_with("HTTP/1.1 200"));
 }
 
 #[test]

@@ -70,6 +70,20 @@ fn a_write_runs_only_on_a_plain_yes_and_is_shown_as_text() {
 }
 
 #[test]
+fn an_edit_that_runs_out_of_room_leaves_the_file_as_it_was() {
+    let old = "line\n".repeat(1_000_000) + "last";
+    let edit = json!({ "path": "out.txt", "old": "last", "new": "final" });
+    let desk = Desk::new([calls("edit", edit)]);
+    fs::write(desk.dir.path().join("out.txt"), &old).unwrap();
+    let mut limited = Command::new("bash");
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 4096; "$@" <<<Go."#, "bash", PROOFRAIL]);
+    limited.args(desk.command(&["--allow", "edit"], "").get_args());
+    Ran::of(limited.current_dir(&desk.dir).env("OPENAI_API_KEY", KEY)).exits(0).says("too large");
+    assert!(desk.file("out.txt").unwrap() == old);
+    assert_eq!(desk.dir.path().read_dir().unwrap().count(), 2, "the file and the state");
+}
+
+#[test]
 fn a_pause_waits_for_the_next_start() {
     let desk = Desk::new([writes("one")]);
     desk.chat(&[], "Write it.\n").exits(1).says("before you had decided");

@@ -1,7 +1,8 @@
 //! Reading and writing files, inside the workspace only.
 
-use std::fs::{self, File};
-use std::io::{self, Error, Read, Seek, SeekFrom};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Error, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use proofrail_core::store::STATE_DIR;
@@ -79,9 +80,32 @@ fn page(mut source: impl Read + Seek, offset: u64) -> io::Result<String> {
     Ok(format!("{}{more}", String::from_utf8_lossy(&bytes)))
 }
 
+/// Replaces the file whole or not at all. `path` has its links followed, so they stay links.
 pub(super) fn write(path: &Path, content: &str) -> io::Result<String> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, content)?;
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    // A rename would replace a read-only file too.
+    let old = match File::options().write(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        file => Some(file?.metadata()?),
+    };
+    // The umask applies to a new file. A replacement is private until it has the old mode.
+    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let mut new = tempfile::Builder::new()
+        .prefix(".proofrail-partial-")
+        .permissions(mode)
+        .tempfile_in(folder)?;
+    new.as_file_mut().write_all(content.as_bytes())?;
+    if let Some(old) = old {
+        // Only root can give a file away, and others only to a group of their own.
+        let _ = fchown(&new, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(&new, None, Some(old.gid())));
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    // The file has changed by now, so the call must not be reported as failed.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(format!("Wrote {} bytes.", content.len()))
 }
 
@@ -117,6 +141,24 @@ mod tests {
         }
         assert_eq!(inside(&workspace, "./new/x").unwrap(), workspace.join("new/x"));
         assert_eq!(inside(&workspace, ".").unwrap(), workspace);
+    }
+
+    #[test]
+    fn a_write_keeps_the_mode_and_goes_through_a_link() {
+        let scratch = tempfile::tempdir().unwrap();
+        let workspace = scratch.path().canonicalize().unwrap();
+        let mode = |name| workspace.join(name).metadata().unwrap().mode();
+        fs::write(workspace.join("run.sh"), "old").unwrap();
+        let usual = mode("run.sh");
+        fs::set_permissions(workspace.join("run.sh"), Permissions::from_mode(0o750)).unwrap();
+        symlink("run.sh", workspace.join("link")).unwrap();
+        edit(&inside(&workspace, "link").unwrap(), "old", "new").unwrap();
+        write(&inside(&workspace, "made").unwrap(), "").unwrap();
+
+        assert!(workspace.join("link").is_symlink());
+        assert_eq!(fs::read_to_string(workspace.join("run.sh")).unwrap(), "new");
+        assert_eq!((mode("run.sh") & 0o7777, mode("made")), (0o750, usual));
+        assert_eq!(workspace.read_dir().unwrap().count(), 3);
     }
 
     #[test]

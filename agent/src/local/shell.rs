@@ -4,11 +4,13 @@ use std::io::{self, Error, Read};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::MAX_OUTPUT_BYTES;
 use crate::cancel::Cancel;
+use crate::excerpt::Excerpt;
 use crate::model::KEY_VARIABLE;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
@@ -37,8 +39,9 @@ pub(super) fn run(
         .stderr(Stdio::null())
         .spawn()?;
     let (lifeline, stdout) = (child.stdin.take(), child.stdout.take());
-    let (sender, output) = std::sync::mpsc::channel();
-    thread::Builder::new().spawn(move || sender.send(stdout.map(start_of)))?;
+    let output = Arc::new(Mutex::new(Excerpt::new(MAX_OUTPUT_BYTES)));
+    let ((sender, closed), shared) = (mpsc::channel(), output.clone());
+    thread::Builder::new().spawn(move || sender.send(stdout.map(|pipe| drain(pipe, &shared))))?;
 
     let deadline = Instant::now() + timeout;
     while child.try_wait()?.is_none() && Instant::now() < deadline && !cancel.is_set() {
@@ -47,9 +50,11 @@ pub(super) fn run(
     let has_ended = child.try_wait()?.is_some();
     drop(lifeline);
     let status = child.wait()?;
-    let output = output.recv_timeout(LAST_OUTPUT).ok().flatten();
-    let output =
-        output.unwrap_or(Ok("[A process that it left running holds the output.]".into()))?;
+    let is_closed = closed.recv_timeout(LAST_OUTPUT).ok().flatten().transpose()?.is_some();
+    let mut output = output.lock().unwrap_or_else(PoisonError::into_inner).to_string();
+    if !is_closed {
+        output += "\n[A process that it left running may print more.]";
+    }
     match (has_ended, status.success()) {
         (true, true) => Ok(output),
         (true, false) => Err(Error::other(format!("{status}\n{output}"))),
@@ -62,14 +67,18 @@ pub(super) fn run(
 }
 
 /// Reads to the end, so that the command never waits on a full pipe.
-fn start_of(mut output: impl Read) -> io::Result<String> {
-    let mut start = Vec::new();
-    output.by_ref().take(MAX_OUTPUT_BYTES as u64).read_to_end(&mut start)?;
-    let start = String::from_utf8_lossy(&start);
-    Ok(match io::copy(&mut output, &mut io::sink())? {
-        0 => start.into_owned(),
-        more => format!("{start}\n[{more} more bytes were cut.]"),
-    })
+fn drain(mut pipe: impl Read, output: &Mutex<Excerpt>) -> io::Result<()> {
+    let mut buffer = [0; 8 << 10];
+    loop {
+        match pipe.read(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(count) => {
+                output.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..count]);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -81,7 +90,20 @@ mod tests {
         let run = |command| run(Path::new("."), command, TIMEOUT, &Cancel::default());
         assert_eq!(run("echo a; echo b >&2; cat").unwrap(), "a\nb\n");
         assert_eq!(run("echo a; exit 3").unwrap_err().to_string(), "exit status: 3\na\n");
-        assert!(run("head -c 40000 /dev/zero").unwrap().ends_with("[7232 more bytes were cut.]"));
+    }
+
+    #[test]
+    fn long_output_keeps_its_start_and_its_end() {
+        let output = run(Path::new("."), "seq 30000; echo FAILED", TIMEOUT, &Cancel::default()).unwrap();
+        assert!(output.starts_with("1\n2\n") && output.ends_with("\n30000\nFAILED\n"));
+        // `seq 30000` prints 168,894 bytes.
+        assert!(output.contains(&format!("[{} bytes were cut", 168_894 + 7 - MAX_OUTPUT_BYTES)));
+    }
+
+    #[test]
+    fn a_process_that_left_the_group_takes_no_output_with_it() {
+        let output = run(Path::new("."), "set -m; sleep 3 & echo started", TIMEOUT, &Cancel::default()).unwrap();
+        assert!(output.starts_with("started\n"), "{output}");
     }
 
     /// The output could not end while a `sleep` lived to hold it open.

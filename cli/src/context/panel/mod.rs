@@ -1,4 +1,4 @@
-//! `proofrail context panel`: the server, which answers only GET, and only under a loopback name.
+//! `proofrail context panel`: the server, which answers only GET, under a loopback name and a token.
 
 mod charts;
 mod page;
@@ -15,6 +15,7 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
+use proofrail_core::digest;
 
 use self::view::{Asked, Look};
 use super::target::Target;
@@ -47,15 +48,19 @@ pub(super) fn run(Arguments { target, port }: Arguments) -> Ending {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
         .map_err(|error| BadInput(format!("port {port}: {error}")))?;
     listener.set_nonblocking(true)?;
-    output::print(format_args!("http://{}/\n", listener.local_addr()?))?;
+    // In the path, since a cookie would go to every other port of 127.0.0.1 too.
+    let mut token = [0; 16];
+    getrandom::fill(&mut token).map_err(std::io::Error::other)?;
+    let token = format!("{:032x}", u128::from_be_bytes(token));
+    output::print(format_args!("http://{}/{token}/\n", listener.local_addr()?))?;
     output::notice("the panel is at that address until Ctrl-C");
 
     let asset = |kind, text| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
     let router = Router::new()
-        .route("/", get(show))
-        .route("/panel.css", asset("text/css; charset=utf-8", include_str!("panel.css")))
-        .route("/panel.js", asset("text/javascript; charset=utf-8", include_str!("panel.js")))
-        .layer(middleware::from_fn(guard))
+        .route(&format!("/{token}/"), get(show))
+        .route(&format!("/{token}/panel.css"), asset("text/css; charset=utf-8", include_str!("panel.css")))
+        .route(&format!("/{token}/panel.js"), asset("text/javascript; charset=utf-8", include_str!("panel.js")))
+        .layer(middleware::from_fn_with_state(digest::of_bytes(token), guard))
         .with_state(Arc::new(target));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
@@ -64,9 +69,14 @@ pub(super) fn run(Arguments { target, port }: Arguments) -> Ending {
     Ok(Exit::Success)
 }
 
-async fn guard(request: Request, next: Next) -> Response {
+async fn guard(State(token_digest): State<String>, request: Request, next: Next) -> Response {
+    // Digests are compared, so that the time taken tells nothing of the token.
+    let given = request.uri().path().split('/').nth(1).unwrap_or_default();
     let mut response = if !names_loopback(request.headers()) {
         (StatusCode::FORBIDDEN, "Open the panel at 127.0.0.1 or localhost.\n").into_response()
+    } else if digest::of_bytes(given) != token_digest {
+        let advice = "Open the whole address that `proofrail context panel` printed.\n";
+        (StatusCode::FORBIDDEN, advice).into_response()
     } else if request.method() != Method::GET {
         let allow = [(header::ALLOW, "GET")];
         (StatusCode::METHOD_NOT_ALLOWED, allow, "The panel is read-only.\n").into_response()

@@ -44,8 +44,8 @@ pub(super) fn failure(message: &str) -> Markup {
 
 fn frame(tag: Option<&str>, body: &Markup) -> Markup {
     let head = html! {
-        link rel="stylesheet" href="/panel.css";
-        script src="/panel.js" defer {}
+        link rel="stylesheet" href="panel.css";
+        script src="panel.js" defer {}
     };
     let body = html! {
         header { span { b { "Proofrail" } " context, read-only" } span #link role="status" {} }

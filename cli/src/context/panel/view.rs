@@ -16,10 +16,11 @@ pub(super) struct Asked {
     event: Option<u64>,
 }
 
-/// The address of a session's page, with or without an event opened.
+/// The address of a session's page, with or without an event opened. It is relative, and so keeps
+/// the token.
 pub(super) fn link(session: &str, event: Option<u64>) -> String {
     let asked = Asked { session: Some(session.to_owned()), event };
-    format!("/?{}", serde_urlencoded::to_string(asked).unwrap_or_default())
+    format!("?{}", serde_urlencoded::to_string(asked).unwrap_or_default())
 }
 
 pub(super) enum Look {
