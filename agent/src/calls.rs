@@ -12,6 +12,7 @@ use crate::context;
 use crate::error::AgentError;
 use crate::excerpt::Excerpt;
 use crate::person::{Consent, Notice};
+use crate::plan::definitions::gives_reading;
 use crate::run::{Rest, Run};
 use crate::settings::RunSettings;
 use crate::tools::ToolResult;
@@ -60,7 +61,7 @@ impl Run<'_> {
                 }
                 Err(why) => not_run(&why),
             };
-            let ToolResult { outcome, text } = match progress {
+            let ToolResult { outcome, mut text } = match progress {
                 Progress::Answered(result) => {
                     self.tell(Notice::Result(&result.text));
                     result
@@ -71,6 +72,14 @@ impl Run<'_> {
                 }
                 Progress::Waiting(call) => return Ok(Some(call)),
             };
+            if let Some(objection) = self.end_watch(outcome)? {
+                self.tell(Notice::Result(&objection));
+                text = format!("{text}\n{objection}");
+            }
+            // A kill may have come between storing a reading and logging its text (AGT-28).
+            if outcome == Outcome::Unknown && gives_reading(&made.name) {
+                self.void_reading()?;
+            }
             // Any result but an error clears an earlier failure of the same call (FOLD-22).
             self.append(match outcome {
                 Outcome::Ok => Event::tool(made.id, text),
@@ -200,7 +209,7 @@ impl Run<'_> {
             let failed = |error| ToolResult::new(Outcome::Error, error);
             return Ok(self.delegate(call).unwrap_or_else(failed));
         }
-        match self.call_lattice(call) {
+        match self.call_lattice(call)? {
             Some(text) => Ok(ToolResult::new(Outcome::Ok, text)),
             None => self.execute_guarded(call),
         }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::http;
 use crate::person::Person;
-use crate::tools::{ToolResult, Toolbox};
+use crate::tools::{Reach, ToolResult, Toolbox};
 
 pub(crate) struct StageTools {
     pub url: String,
@@ -17,6 +17,10 @@ pub(crate) struct StageTools {
 impl Toolbox for StageTools {
     fn source(&self) -> &str {
         "stage"
+    }
+
+    fn reach(&self, _: &str, _: &str) -> Reach {
+        Reach::Nothing
     }
 
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult {

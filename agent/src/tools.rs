@@ -1,6 +1,7 @@
 //! What the model may call, and what runs it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use proofrail_core::approval::{Outcome, Policy};
 use serde::Deserialize;
@@ -35,6 +36,19 @@ impl ToolResult {
     }
 }
 
+/// The local files that a call could change. Each path has its links followed.
+pub enum Reach {
+    Nothing,
+    File {
+        workspace: PathBuf,
+        file: PathBuf,
+    },
+    /// A command, which is watched.
+    Workspace(PathBuf),
+    /// Another program's tool, which counts as a write.
+    Unknown(PathBuf),
+}
+
 /// Whatever serves the tools.
 pub trait Toolbox {
     /// Names it in an approval, so that a call shown for one source cannot run on another.
@@ -42,6 +56,9 @@ pub trait Toolbox {
 
     /// `context` is the application's own value for this resume.
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult;
+
+    /// Which local files the call could change.
+    fn reach(&self, name: &str, arguments: &str) -> Reach;
 }
 
 impl Tool {

@@ -11,8 +11,8 @@ use crate::exit::{BadInput, Ending, Exit};
 use crate::output;
 
 pub(crate) const GUARD_STATUSES: &str = "It reads one event as JSON on standard input. Exit \
-    status: 0 go on; 2 the call must not run, or its outcome was not recorded; 1 an event that is \
-    about no single call was not handled. Settings are read from proofrail.toml in the workspace.";
+    status: 0 go on; 2 the call must not run, its outcome was not recorded, or it changed files \
+    without leave; 1 the same at an event that is about no single call. Settings are read from proofrail.toml in the workspace.";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

@@ -9,8 +9,9 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use axum::response::Response;
+use proofrail_core::lattice::params;
 use serde_json::json;
-use support::model::{Model, calls, fails, says};
+use support::model::{Model, calls, fails, message, says};
 use support::{PROOFRAIL, Ran, eventually, proofrail};
 
 const KEY: &str = "planted-key-1234";
@@ -171,6 +172,92 @@ fn a_lattice_that_is_open_binds_a_later_session_that_did_not_ask_for_it() {
     desk.chat(&["--lattice"], "Plan.\n").exits(0);
     desk.chat(&["--session", "other", "--allow", "write"], "Write.\n").exits(0).says("no-lease");
     assert_eq!(desk.file("out.txt"), None);
+}
+
+/// A reply that makes these calls in one turn.
+fn turn(calls: &[(&str, serde_json::Value)]) -> Response {
+    let call = |(id, (name, arguments)): (usize, &(&str, serde_json::Value))| {
+        let function = json!({ "name": name, "arguments": arguments.to_string() });
+        json!({ "id": format!("c{id}"), "function": function })
+    };
+    message(json!({ "tool_calls": Vec::from_iter(calls.iter().enumerate().map(call)) }))
+}
+
+/// A desk whose session holds the lease on a leaf, with a current reading.
+fn on_a_leaf(replies: impl IntoIterator<Item = Response>) -> Desk {
+    let desk = Desk::new(replies);
+    fs::write(desk.dir.path().join("SPEC.md"), "Be brief.").unwrap();
+    let mut workspace = proofrail_core::Workspace::new(desk.dir.path());
+    let plan = workspace.lattice();
+    let open = r#"{"title":"T","objective":"O","paths":["SPEC.md"],"steps":1}"#;
+    let receipt = plan.open("main", &params::from_json(open).unwrap()).unwrap().receipt;
+    let (title, acceptance) = ("Part".into(), "Done".into());
+    plan.add("main", &params::Add { receipt, parent: None, title, acceptance }).unwrap();
+    let receipt = plan.refresh("main").unwrap().receipt;
+    plan.checkout("main", &params::Checkout { receipt, node: "n1".into(), takeover: None })
+        .unwrap();
+    desk
+}
+
+fn bash(command: &str) -> Response {
+    calls("bash", json!({ "command": command }))
+}
+
+#[test]
+fn a_write_in_the_turn_of_its_reading_is_refused_even_after_a_pause() {
+    let write = ("write", json!({ "path": "out.txt", "content": "blind" }));
+    let blind = turn(&[write, ("lattice_refresh_context", json!({}))]);
+    let desk = on_a_leaf([blind, says("I see."), writes("informed")]);
+    fs::write(desk.dir.path().join("SPEC.md"), "Be thorough.").unwrap();
+    desk.chat(&[], "Write.\n").exits(1);
+    desk.chat(&[], "y\n").exits(0).says("refresh-required");
+    assert_eq!(desk.file("out.txt"), None);
+    desk.chat(&[], "Again.\ny\n").exits(0);
+    assert_eq!(desk.file("out.txt").unwrap(), "informed");
+}
+
+#[test]
+fn a_command_that_changes_a_file_is_a_write() {
+    let replies = [bash("ls"), bash("echo 1 > app.py"), bash("ls"), says("So far.")];
+    let desk = on_a_leaf(replies.into_iter().chain([bash("echo 2 > app.py")]));
+    desk.chat(&["--allow", "bash"], "Go.\n").exits(0);
+    assert!(!desk.prompt().contains("Files changed"));
+    let dir = desk.dir.path().to_str().unwrap();
+    proofrail(["lattice", "status", "--dir", dir]).says("a checkpoint is owed for bash");
+    desk.chat(&[], "Go on.\ny\n").exits(0).says("Files changed");
+    assert!(desk.prompt().contains(r#"\"app.py\". Refused (checkpoint-owed)"#));
+}
+
+#[test]
+fn a_change_by_a_command_that_a_kill_cut_short_is_noticed() {
+    let desk = Desk::new([bash("echo x > app.py; exec sleep 600")]);
+    let flags = ["--lattice", "--allow", "bash"];
+    let mut agent = desk.command(&flags, "Go.\n").stdout(Stdio::null()).spawn().unwrap();
+    eventually(|| desk.file("app.py").is_some());
+    agent.kill().and_then(|()| agent.wait()).unwrap();
+    desk.chat(&flags, "").exits(0);
+    assert!(desk.prompt().contains(r#"\"app.py\". Refused (not-open)"#));
+}
+
+#[test]
+fn while_a_document_is_missing_only_it_can_be_written() {
+    let repair = calls("write", json!({ "path": "SPEC.md", "content": "Back." }));
+    let desk = on_a_leaf([calls("lattice_refresh_context", json!({})), writes("one"), repair]);
+    fs::rename(desk.dir.path().join("SPEC.md"), desk.dir.path().join("PLAN.md")).unwrap();
+    desk.chat(&["--allow", "write"], "Go.\n").exits(0);
+    assert!(desk.prompt().contains("proofrail lattice rename"));
+    assert_eq!((desk.file("out.txt"), desk.file("SPEC.md")), (None, Some("Back.".into())));
+}
+
+#[test]
+fn a_new_worktree_is_no_way_around_a_lattice() {
+    let desk = on_a_leaf([writes("one")]);
+    let path = |name| desk.dir.path().join(name);
+    [".git/worktrees/side", "side"].map(path).iter().try_for_each(fs::create_dir_all).unwrap();
+    fs::write(path(".git/worktrees/side/commondir"), "../..\n").unwrap();
+    fs::write(path("side/.git"), "gitdir: ../.git/worktrees/side\n").unwrap();
+    desk.chat(&["--dir", "side", "--allow", "write"], "Go.\n").exits(0).says("not-open");
+    assert_eq!(desk.file("side/out.txt"), None);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::peer::RpcError;
 use crate::calls::cut_to_fit;
 use crate::cancel::Cancel;
 use crate::local::LocalTools;
-use crate::tools::{Tool, ToolResult, Toolbox};
+use crate::tools::{Reach, Tool, ToolResult, Toolbox};
 
 /// The longest tool name that every provider takes.
 const MAX_NAME_BYTES: usize = 64;
@@ -81,6 +81,13 @@ pub(super) struct TurnTools {
 impl Toolbox for TurnTools {
     fn source(&self) -> &str {
         self.local.source()
+    }
+
+    fn reach(&self, name: &str, arguments: &str) -> Reach {
+        match self.mcp.routes.contains_key(name) {
+            true => Reach::Unknown(self.local.dir().to_owned()),
+            false => self.local.reach(name, arguments),
+        }
     }
 
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult {

@@ -6,8 +6,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use proofrail_core::fold::MAX_NAME_BYTES;
+use proofrail_core::store::STATE_DIR;
 use proofrail_core::{Workspace, lattice};
 use serde::Deserialize;
+
+use super::policy::Policy;
+use crate::local::main_checkout;
 
 /// Its name, at the top of the workspace.
 pub const CONFIG_FILE: &str = "proofrail.toml";
@@ -16,10 +20,6 @@ const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 const SESSION: &str = "host";
 
-/// Claude Code's. The contract's own defaults are DeepSeek Harness's.
-const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
-/// What runs commands in either host, beside the contract's `bash`.
-const SHELL_TOOLS: [&str; 4] = ["Bash", "PowerShell", "Monitor", "pwsh"];
 /// Each call starts by reading the deltas since the last snapshot, so they are kept few.
 const SNAPSHOT_EVERY: u64 = 16;
 
@@ -37,6 +37,8 @@ struct File {
     session: Option<String>,
     context_session: Option<String>,
     #[serde(default)]
+    read_only_tools: Vec<String>,
+    #[serde(default)]
     lattice: lattice::Config,
 }
 
@@ -47,21 +49,37 @@ pub struct Host {
     pub session: String,
     /// The fold session that the context tools read, if not the newest.
     pub context_session: Option<String>,
+    pub policy: Policy,
+    /// The config file in force, if there is one.
+    pub config_file: Option<PathBuf>,
+    /// The workspace, with its links followed.
+    pub(super) folder: PathBuf,
 }
 
 impl Host {
     pub fn open(dir: &Path) -> Result<Self, ConfigError> {
         // A misnamed folder has no config, and the defaults would let its guarded tools run.
-        if let Err(error) = dir.join(".").metadata() {
-            return Err(ConfigError { path: dir.to_owned(), cause: error.to_string() });
-        }
-        let path = dir.join(CONFIG_FILE);
-        (read(&path).and_then(|text| Self::configured(dir, &text)))
+        let folder = (dir.join(".").metadata().and_then(|_| dir.canonicalize()))
+            .map_err(|error| ConfigError { path: dir.to_owned(), cause: error.to_string() })?;
+        // A new git worktree lacks a config that was never committed.
+        let file = config_in(dir).or_else(|| config_in(&main_checkout(dir)?));
+        let path = file.clone().unwrap_or_default();
+        let text = file.as_deref().map_or(Ok(String::new()), read);
+        (text.and_then(|text| Self::configured(dir, folder, file, &text)))
             .map_err(|cause| ConfigError { path, cause: cause.to_string() })
     }
 
-    fn configured(dir: &Path, text: &str) -> Result<Self, Box<dyn Error>> {
-        let File { format, session, context_session, mut lattice } = parse(text)?;
+    pub(super) fn state_folder(&self) -> PathBuf {
+        self.folder.join(STATE_DIR)
+    }
+
+    fn configured(
+        dir: &Path,
+        folder: PathBuf,
+        config_file: Option<PathBuf>,
+        text: &str,
+    ) -> Result<Self, Box<dyn Error>> {
+        let File { format, session, context_session, read_only_tools, mut lattice } = parse(text)?;
         if let Some(format) = format.filter(|format| *format != FORMAT) {
             return Err(format!("it has format {format}, and this release reads {FORMAT}").into());
         }
@@ -72,27 +90,29 @@ impl Host {
 
         let given: toml::Table = parse(text)?;
         let is_given = |key| given.get("lattice").and_then(|table| table.get(key)).is_some();
-        if !is_given("guardedTools") {
-            lattice.guarded_tools.extend(WRITING_TOOLS.map(String::from));
-        }
+        let policy = Policy {
+            guarded: is_given("guardedTools").then(|| lattice.guarded_tools.clone()),
+            read_only: read_only_tools,
+            strict_bash: lattice.strict_bash,
+        };
         if !is_given("snapshotEvery") {
             lattice.snapshot_every = SNAPSHOT_EVERY;
-        }
-        if lattice.strict_bash {
-            lattice.guarded_tools.extend(SHELL_TOOLS.map(String::from));
         }
         let mut workspace = Workspace::new(dir);
         workspace.lattice().keep_log();
         workspace.lattice().configure(lattice)?;
-        Ok(Self { workspace, session, context_session })
+        Ok(Self { workspace, session, context_session, policy, config_file, folder })
     }
 }
 
-/// No file reads as an empty one, but a link to nothing does not.
+/// A link to nothing is a file that cannot be read, and not the absence of one.
+fn config_in(dir: &Path) -> Option<PathBuf> {
+    let path = dir.join(CONFIG_FILE);
+    let is_absent = path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    (!is_absent).then_some(path)
+}
+
 fn read(path: &Path) -> Result<String, Box<dyn Error>> {
-    if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-        return Ok(String::new());
-    }
     // A pipe would hang the guard, and a host lets the call run when a hook times out.
     let metadata = path.metadata()?;
     if !metadata.is_file() || metadata.len() > MAX_BYTES {

@@ -1,7 +1,9 @@
 //! Real tools, on the files of one folder.
 
+mod checkout;
 mod files;
 mod shell;
+mod snapshot;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,10 +11,13 @@ use std::path::{Path, PathBuf};
 use proofrail_core::approval::{Outcome, Policy};
 use serde::Deserialize;
 
+pub use checkout::main_checkout;
+pub(crate) use checkout::{counterpart, counterparts_named_in};
 pub(crate) use files::resolved;
+pub(crate) use snapshot::Snapshot;
 
 use crate::cancel::Cancel;
-use crate::tools::{Tool, ToolResult, Toolbox, integer, object, text};
+use crate::tools::{Reach, Tool, ToolResult, Toolbox, integer, object, text};
 
 /// The most that one call gives the model.
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
@@ -46,6 +51,12 @@ enum Request {
     },
 }
 
+impl Request {
+    fn parse(name: &str, arguments: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(&format!("{{{name:?}:{arguments}}}"))
+    }
+}
+
 impl LocalTools {
     pub fn new(dir: &Path) -> io::Result<Self> {
         dir.read_dir()?;
@@ -55,6 +66,10 @@ impl LocalTools {
     /// The same tools, whose commands are stopped when `cancel` is set.
     pub(crate) fn until(self, cancel: Cancel) -> Self {
         Self { cancel, ..self }
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
     }
 
     /// Whatever can change something needs a person's approval.
@@ -86,7 +101,7 @@ impl LocalTools {
 
     fn serve(&self, name: &str, arguments: &str) -> io::Result<String> {
         let inside = |path: &str| files::inside(&self.dir, path);
-        match serde_json::from_str(&format!("{{{name:?}:{arguments}}}"))? {
+        match Request::parse(name, arguments)? {
             Request::Read { path, offset } => files::read(&inside(&path)?, offset),
             Request::Write { path, content } => files::write(&inside(&path)?, &content),
             Request::Edit { path, old, new } => files::edit(&inside(&path)?, &old, &new),
@@ -100,6 +115,18 @@ impl LocalTools {
 impl Toolbox for LocalTools {
     fn source(&self) -> &str {
         "local"
+    }
+
+    fn reach(&self, name: &str, arguments: &str) -> Reach {
+        let workspace = self.dir.clone();
+        match Request::parse(name, arguments) {
+            Ok(Request::Bash { .. }) => Reach::Workspace(workspace),
+            Ok(Request::Write { path, .. } | Request::Edit { path, .. }) => {
+                let file = files::inside(&self.dir, &path);
+                file.map_or(Reach::Nothing, |file| Reach::File { workspace, file })
+            }
+            Ok(Request::Read { .. }) | Err(_) => Reach::Nothing,
+        }
     }
 
     fn execute(&self, name: &str, arguments: &str, _: Option<&str>) -> ToolResult {

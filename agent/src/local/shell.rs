@@ -94,7 +94,8 @@ mod tests {
 
     #[test]
     fn long_output_keeps_its_start_and_its_end() {
-        let output = run(Path::new("."), "seq 30000; echo FAILED", TIMEOUT, &Cancel::default()).unwrap();
+        let output =
+            run(Path::new("."), "seq 30000; echo FAILED", TIMEOUT, &Cancel::default()).unwrap();
         assert!(output.starts_with("1\n2\n") && output.ends_with("\n30000\nFAILED\n"));
         // `seq 30000` prints 168,894 bytes.
         assert!(output.contains(&format!("[{} bytes were cut", 168_894 + 7 - MAX_OUTPUT_BYTES)));
@@ -102,7 +103,9 @@ mod tests {
 
     #[test]
     fn a_process_that_left_the_group_takes_no_output_with_it() {
-        let output = run(Path::new("."), "set -m; sleep 3 & echo started", TIMEOUT, &Cancel::default()).unwrap();
+        let output =
+            run(Path::new("."), "set -m; sleep 3 & echo started", TIMEOUT, &Cancel::default())
+                .unwrap();
         assert!(output.starts_with("started\n"), "{output}");
     }
 

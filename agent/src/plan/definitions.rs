@@ -100,6 +100,17 @@ pub(crate) fn all(intake: IntakeMode) -> Vec<Tool> {
     tools.into_iter().map(to_tool).collect()
 }
 
+pub(crate) fn gives_reading(tool: &str) -> bool {
+    ["lattice_open", "lattice_refresh_context", "lattice_adopt_context", "lattice_reframe"]
+        .contains(&tool)
+}
+
+pub(crate) fn takes_receipt(tool: &str) -> bool {
+    let takes_one = |it: &Tool| it.parameters["properties"].get("receipt").is_some();
+    tool.starts_with("lattice_")
+        && all(IntakeMode::Guided).iter().any(|it| it.name == tool && takes_one(it))
+}
+
 fn framing() -> serde_json::Value {
     let texts = ["request", "boundary", "horizon", "outcome"].map(|name| (name, text()));
     let lists = [

@@ -1,16 +1,18 @@
 //! Holds a run to the workspace's lattice: its tools for the model, and its guard on all others.
 
 pub(crate) mod definitions;
+pub(crate) mod fence;
 mod intake;
 pub(crate) mod tools;
+pub(crate) mod watch;
+mod writes;
 
-use proofrail_core::approval::{Call, Outcome};
+use proofrail_core::approval::Call;
 use proofrail_core::lattice::params::Status;
 use proofrail_core::lattice::{self, Debt, DebtOutcome, Error, Lattice, Reason};
 
 use crate::error::AgentError;
 use crate::run::{Agent, Run};
-use crate::tools::ToolResult;
 
 pub(crate) const INSTRUCTIONS: &str = " Your plan is a lattice. Open it with lattice_open, add \
     nodes, and check out a leaf before you write. After each write, call lattice_refresh_context \
@@ -19,10 +21,6 @@ pub(crate) const INSTRUCTIONS: &str = " Your plan is a lattice. Open it with lat
 /// For a model that cannot open a lattice, and so is given one with a leaf checked out.
 const INSTRUCTIONS_ON_A_LEAF: &str = " Your plan is a lattice. If a write is refused, call \
     lattice_refresh_context and then call write again.";
-
-/// The tools whose result is a reading.
-const READERS: [&str; 4] =
-    ["lattice_open", "lattice_refresh_context", "lattice_adopt_context", "lattice_reframe"];
 
 pub(crate) fn instructions(agent: &Agent) -> &'static str {
     if agent.offers("lattice_open") { INSTRUCTIONS } else { INSTRUCTIONS_ON_A_LEAF }
@@ -62,38 +60,19 @@ impl Run<'_> {
     /// that is large enough to cause the fold would be voided every time.
     pub(crate) fn has_fresh_reading(&mut self) -> Result<bool, AgentError> {
         let calls = self.latest_turn()?.map(|(turn, _)| turn.event.tool_calls).unwrap_or_default();
-        Ok(calls.iter().any(|call| READERS.contains(&call.name.as_str())))
-    }
-
-    /// Runs a tool, if the lattice lets it, and reports what became of it (LAT-34, LAT-35).
-    pub(crate) fn execute_guarded(&mut self, call: &Call) -> Result<ToolResult, AgentError> {
-        let (toolbox, context) = (&self.agent.toolbox, self.context.as_deref());
-        let execute = || toolbox.execute(&call.name, &call.arguments, context);
-        if !self.agent.lattice.as_ref().is_some_and(|config| config.guards(&call.name)) {
-            return Ok(execute());
-        }
-        let plan = self.workspace.lattice();
-        if let Err(error) = plan.authorize(&self.id, &call.call_id, &call.name) {
-            let denial = format!("The call did not run. {}", tools::refusal(&error));
-            return Ok(ToolResult::new(Outcome::Error, denial));
-        }
-        let result = execute();
-        let outcome = match result.outcome {
-            Outcome::Ok => lattice::Outcome::Ok,
-            Outcome::Error => lattice::Outcome::Failed,
-            _ => lattice::Outcome::Unknown,
-        };
-        match plan.acted(&self.id, &call.call_id, outcome) {
-            // Another session took the lease over meanwhile, and the debt with it.
-            Err(error) if error.reason() != Some(Reason::NoAction) => Err(error.into()),
-            _ => Ok(result),
-        }
+        Ok(calls.iter().any(|call| definitions::gives_reading(&call.name)))
     }
 
     /// The result for the model, if this calls one of the lattice's tools.
-    pub(crate) fn call_lattice(&mut self, call: &Call) -> Option<String> {
-        self.agent.lattice.as_ref()?;
+    pub(crate) fn call_lattice(&mut self, call: &Call) -> Result<Option<String>, AgentError> {
+        if self.agent.lattice.is_none() {
+            return Ok(None);
+        }
+        // After a fold the model may still know a receipt that the new reading gives again.
+        if definitions::takes_receipt(&call.name) && self.has_unsent_reading()? {
+            return Ok(Some(fence::Denial::UnsentReading.to_string()));
+        }
         let (plan, person) = (self.workspace.lattice(), &*self.agent.person);
-        tools::call(plan, &self.id, person, &call.name, &call.arguments).map(|result| result.text)
+        Ok(tools::call(plan, &self.id, person, &call.name, &call.arguments).map(|it| it.text))
     }
 }

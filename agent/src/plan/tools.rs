@@ -4,7 +4,7 @@ use std::io;
 
 use proofrail_core::approval::Outcome;
 use proofrail_core::lattice::params::from_json;
-use proofrail_core::lattice::{Error, Lattice};
+use proofrail_core::lattice::{Error, Lattice, Reason};
 
 use super::intake;
 use crate::person::Person;
@@ -15,6 +15,8 @@ use crate::tools::ToolResult;
 pub(super) enum Failure {
     #[error("{}", refusal(.0))]
     Refused(#[from] Error),
+    #[error("{}. {HOW_TO_RENAME}", refusal(.0))]
+    DocumentMissing(Error),
     #[error("The person did not approve. Ask them what to change.")]
     Declined,
     #[error("The person gave no answer: {0}")]
@@ -47,7 +49,7 @@ fn text(
         "intake" => intake::intake(plan, session, person, from_json(arguments)?)?,
         "reframe" => intake::reframe(plan, session, person, from_json(arguments)?)?,
         "open" => plan.open(session, &from_json(arguments)?)?.text,
-        "refresh_context" => plan.refresh(session)?.text,
+        "refresh_context" => refresh(plan, session)?,
         "adopt_context" => plan.adopt(session, &from_json(arguments)?)?.text,
         "add" => plan.add(session, &from_json(arguments)?)?.text,
         "split" => plan.split(session, &from_json(arguments)?)?.text,
@@ -61,6 +63,18 @@ fn text(
     }))
 }
 
+fn refresh(plan: &mut Lattice, session: &str) -> Result<String, Failure> {
+    match plan.refresh(session) {
+        Ok(reading) if reading.fault == Some(Reason::FileMissing) => {
+            Ok(format!("{}\n{HOW_TO_RENAME}", reading.text))
+        }
+        Err(error) if error.reason() == Some(Reason::FileMissing) => {
+            Err(Failure::DocumentMissing(error))
+        }
+        reading => Ok(reading?.text),
+    }
+}
+
 pub(crate) fn refusal(error: &Error) -> String {
     match (error.reason(), error) {
         (Some(reason), _) => format!("Refused ({reason}): {error}"),
@@ -72,3 +86,7 @@ pub(crate) fn refusal(error: &Error) -> String {
 /// For a fault that no call of the model's can mend.
 pub(crate) const ASK_FOR_REPAIR: &str =
     "Do not work around this: stop, and ask the person to run `proofrail doctor`.";
+
+/// Which document governs the work is for the person to say, so the model has no tool for it.
+pub(crate) const HOW_TO_RENAME: &str =
+    "If a document was renamed, ask the person to run `proofrail lattice rename OLD NEW`.";

@@ -6,7 +6,7 @@ mod terminal;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use proofrail_agent::{Agent, KEY_VARIABLE, LocalTools, Model};
+use proofrail_agent::{Agent, KEY_VARIABLE, LocalTools, Model, main_checkout};
 use proofrail_core::approval::Policy;
 use proofrail_core::lattice::{self, IntakeMode, Reason, params::Status};
 use proofrail_core::{Workspace, fold};
@@ -46,7 +46,7 @@ pub(crate) struct Arguments {
     /// Have long work start from an intake; implies --lattice
     #[arg(long, value_enum)]
     intake: Option<Intake>,
-    /// Have the lattice guard bash too; implies --lattice
+    /// Count every command as a write, and not only one that changes a file; implies --lattice
     #[arg(long)]
     strict_bash: bool,
     /// Serve the agent protocol on standard input and output
@@ -117,10 +117,13 @@ impl Arguments {
         })
     }
 
-    /// Leaving the flag off is no way around a lattice that is open, or one that is damaged.
+    /// Leaving the flag off is no way around a lattice that is open or damaged, and neither is a
+    /// new git worktree.
     fn lattice(&self, dir: &Path) -> Option<lattice::Config> {
-        let status = Workspace::new(dir).lattice().status(&Status::default());
-        let has_none = status.is_err_and(|error| error.reason() == Some(Reason::NotOpen));
+        let has_none = [dir.to_owned()].into_iter().chain(main_checkout(dir)).all(|dir| {
+            let status = Workspace::new(&dir).lattice().status(&Status::default());
+            status.is_err_and(|error| error.reason() == Some(Reason::NotOpen))
+        });
         let mut config = lattice::Config::default();
         config.strict_bash = self.strict_bash;
         config.intake = match self.intake {

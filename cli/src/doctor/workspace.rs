@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proofrail_agent::host::{CONFIG_FILE, Host};
+use proofrail_agent::host::Host;
 use proofrail_core::fold::{self, Folds, Mode};
 use proofrail_core::lattice::{DebtOutcome, Lattice, Lease, Reason};
 use proofrail_core::store::{self, STATE_DIR};
@@ -69,7 +69,7 @@ pub(super) fn examine(dir: &Path) -> Vec<Finding> {
 
 fn config(dir: &Path) -> Finding {
     let check = Check("config");
-    let mut host = match Host::open(dir) {
+    let host = match Host::open(dir) {
         Ok(host) => host,
         Err(error) => {
             let advice = "Correct it as in docs/hosts.md, or delete it for the defaults. Until \
@@ -77,18 +77,23 @@ fn config(dir: &Path) -> Finding {
             return check.problem(error, advice);
         }
     };
-    let source = if dir.join(CONFIG_FILE).exists() { CONFIG_FILE } else { "the defaults" };
-    let config = host.workspace.lattice().config();
-    let bash = config.strict_bash.then_some("bash");
-    let tools: Vec<_> = config.guarded_tools.iter().map(String::as_str).chain(bash).collect();
-    if tools.is_empty() {
-        return check.warning("it guards no tool", "Delete guardedTools, for the defaults.");
-    }
-    if let Some(pattern) = tools.iter().find(|tool| tool.contains(['*', '|', ',', ' '])) {
-        let advice = "List each tool by its whole name: guardedTools takes no patterns.";
+    let policy = host.policy;
+    let source = host.config_file.map_or("the defaults".into(), |file| file.display().to_string());
+    let mut names = policy.guarded.iter().flatten().chain(&policy.read_only);
+    if let Some(pattern) = names.find(|tool| tool.contains(['*', '|', ',', ' '])) {
+        let advice = "List each tool by its whole name: a list of tools takes no patterns.";
         return check.warning(format_args!("{pattern:?} matches no tool"), advice);
     }
-    check.ok(format_args!("by {source}, the guard covers {}", tools.join(", ")))
+    let advice = "Delete guardedTools, so that every tool counts as a write unless it is known to \
+        be read-only or is listed under readOnlyTools.";
+    match policy.guarded {
+        Some(tools) if tools.is_empty() => check.warning("it guards no tool", advice),
+        Some(tools) => check.warning(format_args!("it guards only {}", tools.join(", ")), advice),
+        None => check.ok(format_args!(
+            "by {source}, every tool that is not known to be read-only is a write, and so is {}",
+            if policy.strict_bash { "every command" } else { "a command that changes a file" }
+        )),
+    }
 }
 
 impl Store {
@@ -137,7 +142,8 @@ fn documents(plan: &mut Lattice, check: Check) -> Result<Option<Finding>, StoreE
     match plan.check_documents() {
         Err(Error::Refused(refusal)) => Ok(Some(check.problem(
             format_args!("its documents cannot be read ({}): {}", refusal.reason, refusal.message),
-            "Put each back as a UTF-8 file inside the workspace, within maxContractBytes in all.",
+            "Put each back as a UTF-8 file inside the workspace, within maxContractBytes in all. \
+             If one was renamed, run `proofrail lattice rename OLD NEW`.",
         ))),
         outcome => outcome.map(|()| None).map_err(damage),
     }

@@ -4,6 +4,7 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+use proofrail_agent::host::Host;
 use proofrail_core::lattice::{Error, Lattice, Reason, Transfer, params};
 use proofrail_core::{StoreError, Workspace};
 use proofrail_render::text::{counted, printable};
@@ -15,6 +16,8 @@ use crate::output::{Format, notice};
 
 /// The version of what `--format json` prints.
 const JSON_FORMAT: u32 = 1;
+/// Who the ledger says made a change from the command line.
+const SESSION: &str = "person";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -44,6 +47,13 @@ enum Command {
         #[arg(long)]
         head: Option<String>,
     },
+    /// Have the plan follow a document that was renamed or moved
+    Rename {
+        /// The path that the plan has, from the top of the workspace
+        old: String,
+        /// The path that the file has now
+        new: String,
+    },
     /// Write the plan to a new file
     Export {
         file: PathBuf,
@@ -72,6 +82,7 @@ pub(crate) fn run(Arguments { command, dir, format }: Arguments) -> Ending {
             Err(error) => explain(&error, &dir, &dir),
         },
         Command::Verify { head } => verify(lattice, head.as_deref(), &dir, format),
+        Command::Rename { old, new } => rename(&dir, &old, &new, format),
         Command::Export { file, .. } | Command::Import { file, .. } if file == Path::new("-") => {
             Err(BadInput("name a file: an export is not written to a pipe or read from one".into()))
         }
@@ -119,6 +130,20 @@ fn verify(lattice: &mut Lattice, head: Option<&str>, dir: &Path, format: Format)
     let result = json!({ "sound": false, "problem": problem });
     show(format, format!("DAMAGED: {}\n", printable(&problem)), &result)?;
     Ok(Exit::Failed)
+}
+
+/// Under the workspace's config, which may allow larger documents than the defaults.
+fn rename(dir: &Path, old: &str, new: &str, format: Format) -> Ending {
+    let mut host = Host::open(dir).map_err(|error| BadInput(error.to_string()))?;
+    let [old, new] = [old, new].map(|path| path.trim_start_matches("./"));
+    match host.workspace.lattice().rename_document(SESSION, old, new) {
+        Ok(revision) => {
+            let (old, new) = (printable(old), printable(new));
+            let text = format!("Revision {revision}: the plan follows {new} in place of {old}\n");
+            show(format, text, &json!({ "revision": revision }))
+        }
+        Err(error) => explain(&error, dir, Path::new(new)),
+    }
 }
 
 fn moved(verb: &str, done: &Transfer) -> String {

@@ -19,6 +19,10 @@ pub(crate) fn documented(language: &str) -> Vec<String> {
     blocks.map(str::to_owned).collect()
 }
 
+pub(crate) fn receipt_in(reading: &str) -> String {
+    reading.lines().find_map(|line| line.strip_prefix("Receipt: ")).unwrap().to_owned()
+}
+
 pub(crate) struct Project {
     dir: tempfile::TempDir,
     hooks: Value,
@@ -102,14 +106,55 @@ impl Project {
         if reply["result"]["isError"] == true { Err(text) } else { Ok(text) }
     }
 
+    /// A model turn with this one call.
     pub(crate) fn lattice(&mut self, verb: &str, arguments: Value) -> Result<String, String> {
-        self.before(&format!("mcp__proofrail__lattice_{verb}"), "toolu_00").exits(0);
-        self.call(&format!("lattice_{verb}"), arguments)
+        let result = self.lattice_in_this_turn(verb, arguments);
+        self.end_turn();
+        result
+    }
+
+    pub(crate) fn lattice_in_this_turn(
+        &mut self,
+        verb: &str,
+        arguments: Value,
+    ) -> Result<String, String> {
+        let tool = format!("mcp__proofrail__lattice_{verb}");
+        self.before(&tool, "toolu_00").exits(0);
+        let result = self.call(&format!("lattice_{verb}"), arguments);
+        let event = if result.is_ok() { "PostToolUse" } else { "PostToolUseFailure" };
+        self.tool_event(event, &tool, "toolu_00", json!({})).exits(0);
+        result
+    }
+
+    pub(crate) fn end_turn(&self) {
+        self.event("PostToolBatch", json!({ "tool_calls": [] })).exits(0);
+    }
+
+    /// Runs a command at the top of the workspace, and gives what the hook said after it.
+    pub(crate) fn shell(&self, line: &str) -> Ran {
+        let input = json!({ "tool_input": { "command": line } });
+        self.tool_event("PreToolUse", "Bash", "sh", input.clone()).exits(0);
+        Ran::of(Command::new("sh").args(["-c", line]).current_dir(self.dir.path())).exits(0);
+        self.tool_event("PostToolUse", "Bash", "sh", input)
+    }
+
+    /// Lays out an ignored, linked worktree as gitrepository-layout(5) describes one.
+    pub(crate) fn add_worktree(&self) -> PathBuf {
+        let (worktree, own) = (self.path("trees/side"), self.path(".git/worktrees/side"));
+        [&worktree, &own].into_iter().try_for_each(fs::create_dir_all).unwrap();
+        let files = [
+            (self.path(".gitignore"), "trees/\n".to_owned()),
+            (own.join("commondir"), "../..\n".to_owned()),
+            (own.join("gitdir"), format!("{}/.git\n", worktree.display())),
+            (worktree.join(".git"), format!("gitdir: {}\n", own.display())),
+            (worktree.join("SPEC.md"), SPEC.to_owned()),
+        ];
+        files.into_iter().try_for_each(|(path, text)| fs::write(path, text)).unwrap();
+        worktree
     }
 
     pub(crate) fn receipt(&mut self) -> String {
-        let reading = self.lattice("refresh_context", json!({})).unwrap();
-        reading.lines().find_map(|line| line.strip_prefix("Receipt: ")).unwrap().to_owned()
+        receipt_in(&self.lattice("refresh_context", json!({})).unwrap())
     }
 
     pub(crate) fn change(&mut self, verb: &str, mut arguments: Value) -> Result<String, String> {
@@ -138,7 +183,7 @@ impl Project {
 
     /// Runs the event's hook. One that the settings leave out gets the plain command.
     pub(crate) fn hook(&self, event: &str, payload: &[u8]) -> Ran {
-        let is_left_out = ["Stop", "SubagentStop", "PreCompact", "Notification"].contains(&event);
+        let is_left_out = ["Stop", "PreCompact", "Notification"].contains(&event);
         let line = self.hooks[event][0]["hooks"][0]["command"].as_str();
         let line = line.or(is_left_out.then_some("proofrail guard")).unwrap();
         let mut input = tempfile::tempfile().unwrap();

@@ -31,7 +31,7 @@ tests![
     a_missing_workspace_blocks,
 ];
 
-fn debt(call: &str, outcome: &str) -> Value {
+pub(crate) fn debt(call: &str, outcome: &str) -> Value {
     json!({ "call": call, "tool": "Write", "outcome": outcome })
 }
 
@@ -66,7 +66,7 @@ fn the_defaults_name_each_hosts_writing_tools() {
     let shells = "Bash PowerShell Monitor bash pwsh";
     blocks("Write Edit MultiEdit NotebookEdit write edit str_replace_editor", 2);
     blocks(shells, 0);
-    blocks("Read Grep WRITE mcp__files__Write", 0);
+    blocks("Read Grep", 0);
     project.configure("[lattice]\nstrictBash = true");
     blocks(shells, 2);
     blocks("Write write", 2);
@@ -161,13 +161,12 @@ fn a_reading_under_way_serves_no_other_conversation() {
         project.before(&format!("mcp__proofrail__lattice_{verb}"), "m").exits(code);
         fs::write(project.path("SPEC.md"), "Only the subagent reads this.").unwrap();
         project.call("lattice_refresh_context", json!({})).unwrap();
-        if code == 2 {
-            project.before("Write", "c").exits(2).says("refresh-required");
-        }
+        project.end_turn();
+        project.before("Write", "c").exits(2).says("refresh-required");
         project.tool_event("PostToolUse", refresh, "r", subagent()).exits(0);
         project.before("Write", "c").exits(2).says("refresh-required");
+        project.event("PostToolBatch", subagent()).exits(0);
         project.receipt();
-        project.tool_event("PostToolUse", refresh, "r", json!({})).exits(0);
         project.before("Write", "c").exits(0);
     }
 }
@@ -179,7 +178,8 @@ fn a_lost_call_is_settled_by_the_next_event_that_proves_it_over() {
         ("PostToolBatch", batch("c")),
         ("UserPromptSubmit", json!({ "prompt": "Not like that." })),
         ("Stop", json!({ "stop_hook_active": false })),
-        ("SessionStart", json!({ "source": "startup", "session_id": "def456" })),
+        ("SessionStart", json!({ "source": "resume" })),
+        ("SessionEnd", json!({ "reason": "prompt_input_exit" })),
     ];
     for (event, members) in events {
         project.before("Write", "c").exits(0);

@@ -14,16 +14,15 @@ macro_rules! tests {
 mod acp;
 mod claude_code;
 mod doctor;
+mod fail_closed;
 mod guard;
 mod mcp;
+mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 
 fn main() -> std::process::ExitCode {
-    support::run_tests(
-        [acp::tests(), vec![acp::official_client()], guard::tests(), mcp::tests(), doctor::tests()]
-            .into_iter()
-            .flatten()
-            .collect(),
-    )
+    let guard = [guard::tests(), fail_closed::tests(), shell::tests(), shell::tests_with_git()];
+    let others = [acp::tests(), vec![acp::official_client()], mcp::tests(), doctor::tests()];
+    support::run_tests(guard.into_iter().chain(others).flatten().collect())
 }

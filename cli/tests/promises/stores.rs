@@ -70,6 +70,37 @@ pub(crate) fn the_agent_continues_its_session() {
     }
 }
 
+/// Each was left with the `Write` "c" of the conversation "first" running, on its own reading.
+pub(crate) fn the_guard_continues_its_state() {
+    for state in versions("guard-state") {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir(dir.path().join(".proofrail")).unwrap();
+        for (path, bytes) in unpacked(&state) {
+            fs::write(dir.path().join(path), bytes).unwrap();
+        }
+        fs::write(dir.path().join("SPEC.md"), "Be brief.\n").unwrap();
+        let run = |words: &[&str], event: Value| {
+            fs::write(dir.path().join("event"), event.to_string()).unwrap();
+            let input = File::open(dir.path().join("event")).unwrap();
+            Ran::of(Command::new(PROOFRAIL).args(words).arg("--dir").arg(dir.path()).stdin(input))
+        };
+        let hook = |event, session| {
+            let event = json!({
+                "hook_event_name": event, "session_id": session,
+                "tool_name": (event == "PreToolUse").then_some("Write"), "tool_use_id": "d",
+            });
+            run(&["guard"], event)
+        };
+        hook("PreToolUse", "second").exits(2).says("another conversation");
+        for (session, outcome) in [("second", "running"), ("first", "unknown")] {
+            hook("UserPromptSubmit", session).exits(0);
+            let status = run(&["lattice", "status", "--format", "json"], Value::Null).json();
+            assert_eq!(status["lease"]["debt"]["outcome"], outcome);
+        }
+        hook("PreToolUse", "first").exits(2).says("checkpoint-owed");
+    }
+}
+
 /// A store's files, by their paths in a workspace.
 fn unpacked(store: &Path) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
     store.read_dir().unwrap().map(|entry| {

@@ -1,5 +1,6 @@
 //! A hook's input in Claude Code's format, and what it means for the lattice.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -7,9 +8,17 @@ use proofrail_core::lattice::Outcome;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::local::resolved;
+
 /// An input holds whole files and results, which are passed over.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// How the members end in which tools name a file, in lower case.
+const FILE_MEMBERS: [&str; 4] = ["path", "file", "filename", "destination"];
+/// Where `apply_patch` has its patch, and how a line of that names a file.
+const PATCH_MEMBERS: [&str; 4] = ["command", "input", "patch", "patchtext"];
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 /// The members that matter here. Hosts add others freely.
 #[derive(Deserialize)]
@@ -31,25 +40,18 @@ struct BatchedCall {
     tool_use_id: Option<String>,
 }
 
-/// Where the hosts' file tools name their target.
-#[derive(Deserialize)]
-struct Target {
-    file_path: Option<PathBuf>,
-    notebook_path: Option<PathBuf>,
-    path: Option<PathBuf>,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Event {
     BeforeTool,
     AfterTool(Outcome),
-    /// The calls that it lists are over, reported or not.
+    /// A model turn ends. The calls that it lists are over, reported or not.
     AfterBatch,
     /// This conversation has no call under way.
     BetweenTurns,
     Compaction,
-    /// A conversation begins, in which no earlier call runs and nothing has been read.
+    /// A conversation begins or is resumed, in which no earlier call runs and nothing has been read.
     Start,
+    End,
     Other,
 }
 
@@ -74,7 +76,10 @@ impl Input {
             "PostToolUseFailure" => Event::AfterTool(Outcome::Failed),
             "PermissionDenied" => Event::AfterTool(Outcome::NotRun),
             "PostToolBatch" => Event::AfterBatch,
-            "Stop" | "SubagentStop" | "UserPromptSubmit" => Event::BetweenTurns,
+            "Stop" | "UserPromptSubmit" => Event::BetweenTurns,
+            // Without its id, a subagent's end would pass for its parent's.
+            "SubagentStop" if self.agent_id.is_none() => Event::Other,
+            "SubagentStop" | "SessionEnd" => Event::End,
             "PreCompact" | "PostCompact" => Event::Compaction,
             "SessionStart" if self.source.as_deref() == Some("compact") => Event::Compaction,
             "SessionStart" => Event::Start,
@@ -104,14 +109,59 @@ impl Input {
         serde_json::json!([self.session_id, self.agent_id]).to_string()
     }
 
-    /// The files that the call names, if it is to a file tool.
-    pub(super) fn targets(&self) -> impl Iterator<Item = PathBuf> {
-        let target = self.tool_input.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
-        let paths = target.map(|Target { file_path, notebook_path, path }| {
-            [file_path, notebook_path, path].into_iter().flatten()
-        });
-        paths.into_iter().flatten().map(|path| self.cwd.clone().unwrap_or_default().join(path))
+    /// The folder in which the call works, with its links followed.
+    pub(super) fn folder(&self) -> Option<PathBuf> {
+        let workdir = self.argument::<PathBuf>("workdir").unwrap_or_default();
+        resolved(&self.cwd.as_ref()?.join(workdir)).ok()
     }
+
+    /// The files that the call names, with their links followed.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let mut names = Vec::new();
+        for (member, value) in self.arguments() {
+            let member = member.to_lowercase();
+            let text = || serde_json::from_str::<String>(value.get()).ok();
+            if FILE_MEMBERS.iter().any(|ending| member.ends_with(ending)) {
+                names.extend(text());
+            } else if PATCH_MEMBERS.contains(&member.as_str()) {
+                names.extend(text().unwrap_or_default().lines().filter_map(|line| {
+                    let name = PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header));
+                    name.map(|name| name.trim().to_owned())
+                }));
+            }
+        }
+        let folder = self.cwd.clone().unwrap_or_default();
+        names.iter().filter_map(|name| resolved(&folder.join(name)).ok()).collect()
+    }
+
+    /// Whether the command says that it leaves something running.
+    pub(super) fn starts_background_work(&self) -> bool {
+        self.tool_name.as_deref() == Some("Monitor")
+            || self.argument("run_in_background") == Some(true)
+            || has_background_operator(&self.command())
+    }
+
+    pub(super) fn command(&self) -> String {
+        self.argument("command").unwrap_or_default()
+    }
+
+    fn arguments(&self) -> BTreeMap<String, &RawValue> {
+        let members = self.tool_input.as_ref().map(|raw| serde_json::from_str(raw.get()));
+        members.and_then(Result::ok).unwrap_or_default()
+    }
+
+    fn argument<T: serde::de::DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.arguments().get(name)?.get()).ok()
+    }
+}
+
+/// An `&` that ends a command, and is no part of `&&`, `|&`, a redirection or a URL.
+fn has_background_operator(command: &str) -> bool {
+    command.match_indices('&').any(|(at, _)| {
+        let next = command[at + 1..].chars().next();
+        !command[..at].ends_with(['&', '|', '>', '<'])
+            && next.is_none_or(|next| next.is_whitespace() || ")'\"".contains(next))
+    })
 }
 
 fn required<'a>(member: &'a Option<String>, name: &str) -> Result<&'a str, String> {

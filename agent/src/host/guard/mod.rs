@@ -1,20 +1,22 @@
 //! The hook that makes the lattice binding: one event in, and leave to go on or a reason not to.
 
+mod commands;
 mod event;
-mod reader;
+mod readings;
+mod writes;
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use proofrail_core::lattice::{self, Outcome, Reason};
-use proofrail_core::store::STATE_DIR;
 
 use self::event::{Event, Input};
-use self::reader::{Note, Reader};
+use super::notes::{self, Notebook};
+use super::policy::Kind;
 use super::{CONFIG_FILE, ConfigError, Host};
-use crate::local::resolved;
-use crate::plan::tools::{ASK_FOR_REPAIR, refusal};
-use crate::plan::{definitions, running_debt};
+use crate::plan::fence::Denial;
+use crate::plan::tools::ASK_FOR_REPAIR;
+use crate::plan::watch::Watches;
 
 /// What the hook says, other than "go on".
 pub enum Objection {
@@ -30,18 +32,41 @@ enum Fault {
     Input(String),
     #[error("The config is bad: {0}. {ASK_FOR_REPAIR}")]
     Config(#[from] ConfigError),
-    #[error("{}", refusal(.0))]
-    Lattice(#[from] lattice::Error),
+    #[error(transparent)]
+    Denied(#[from] Denial),
+    #[error(
+        "{0}\n{1} is not known to be read-only, and so counts as a write. If it changes nothing, \
+         the person can list it under readOnlyTools in {CONFIG_FILE}."
+    )]
+    UnknownTool(Box<Fault>, String),
     #[error("Failed: {0}. {ASK_FOR_REPAIR}")]
     Io(#[from] io::Error),
     #[error(
-        "Refused ({}): the contract was last shown to another conversation; \
-         call lattice_refresh_context",
+        "Refused ({}): the contract was last shown to another conversation, or while one was \
+         reading it; call lattice_refresh_context",
         Reason::RefreshRequired
     )]
     ReadByAnother,
-    #[error("Only the person may change {CONFIG_FILE} or {STATE_DIR}/; tell them what you need.")]
-    OwnFile,
+    #[error(
+        "{} If that reading was in an earlier turn, ask the person to add the PostToolBatch hook.",
+        Denial::UnsentReading
+    )]
+    UnsentReading,
+    #[error(
+        "Refused ({reason}): the documents in the worktree {0:?} are not those that you read; call \
+         lattice_refresh_context",
+        reason = Reason::ContractChanged
+    )]
+    WorktreeDiffers(PathBuf),
+    /// What a command changed without leave.
+    #[error("{0}")]
+    Changes(String),
+}
+
+impl From<lattice::Error> for Fault {
+    fn from(error: lattice::Error) -> Self {
+        Self::Denied(error.into())
+    }
 }
 
 /// Handles the event in `input`, for the workspace in `dir`.
@@ -49,152 +74,118 @@ pub fn handle(dir: &Path, input: impl Read) -> Result<(), Objection> {
     let denial = |fault| Objection::Block(format!("The call did not run. {fault}"));
     let input = Input::read(input).map_err(|cause| denial(Fault::Input(cause)))?;
     let event = input.event().map_err(|cause| denial(Fault::Input(cause)))?;
-    let note = Note::of(dir);
-    follow(dir, event, &input, &note).map_err(|fault| match event {
-        Event::BeforeTool => denial(fault),
-        Event::AfterTool(_) => {
+    follow(dir, event, &input).map_err(|fault| match (event, fault) {
+        (Event::BeforeTool, fault) => denial(fault),
+        (Event::AfterTool(_), Fault::Changes(objection)) => Objection::Block(objection),
+        (Event::AfterTool(_), fault) => {
             Objection::Block(format!("The call's outcome was not recorded. {fault}"))
         }
-        Event::Compaction | Event::Start => {
+        (Event::Compaction | Event::Start, fault) => {
             // If this fails too, there is no store yet or none that a write could get past.
-            let _ = note.set_nobody();
+            let _ = notes::mark_void(dir);
             Objection::Warn(fault.to_string())
         }
-        _ => Objection::Warn(fault.to_string()),
+        (_, fault) => Objection::Warn(fault.to_string()),
     })
 }
 
-fn follow(dir: &Path, event: Event, input: &Input, note: &Note) -> Result<(), Fault> {
-    let guard = || Host::open(dir).map(|host| Guard { host, input, note });
-    match event {
-        Event::BeforeTool => guard()?.before_tool(),
-        Event::AfterTool(outcome) => guard()?.after_tool(outcome),
-        Event::AfterBatch => guard()?.settle_lost_call(|call| input.lists(call)),
-        // The call may be a subagent's, which works on in the background.
-        Event::BetweenTurns if note.reader(&input.conversation())? == Reader::Other => Ok(()),
-        Event::BetweenTurns => guard()?.settle_lost_call(|_| true),
-        Event::Compaction => guard()?.void_reading(),
-        Event::Start => {
-            let mut guard = guard()?;
-            guard.void_reading()?;
-            guard.settle_lost_call(|_| true)
-        }
-        Event::Other => Ok(()),
+fn follow(dir: &Path, event: Event, input: &Input) -> Result<(), Fault> {
+    if matches!(event, Event::Other) {
+        return Ok(());
     }
+    let (host, watches) = (Host::open(dir)?, Watches::of(dir));
+    let kind = match event {
+        Event::BeforeTool | Event::AfterTool(_) => {
+            host.policy.kind(input.tool().map_err(Fault::Input)?)
+        }
+        _ => Kind::ReadOnly,
+    };
+    match (event, kind) {
+        (Event::BeforeTool, Kind::ReadOnly) => return Ok(()),
+        (Event::AfterTool(_), Kind::ReadOnly) if watches.all()?.is_empty() => return Ok(()),
+        (Event::BeforeTool, Kind::Watched | Kind::Plan { gives_reading: true, .. }) => {
+            std::fs::create_dir_all(host.state_folder())?;
+        }
+        _ => {}
+    }
+    let book = Notebook::open(dir)?;
+    let mut guard = Guard { host, input, conversation: input.conversation(), book, watches };
+    let outcome = guard.follow(event, kind);
+    guard.book.save()?;
+    outcome
 }
 
 struct Guard<'a> {
     host: Host,
     input: &'a Input,
-    note: &'a Note,
+    conversation: String,
+    book: Notebook,
+    watches: Watches,
 }
 
 impl Guard<'_> {
-    fn before_tool(&mut self) -> Result<(), Fault> {
-        let tool = self.input.tool().map_err(Fault::Input)?;
-        if self.guards(tool) {
-            self.authorize(tool)
-        } else if asks_for_reading(tool) {
-            self.become_reader()
-        } else if self.takes_receipt(tool) {
-            self.require_own_reading()
-        } else {
-            Ok(())
-        }
-    }
-
-    fn guards(&mut self, tool: &str) -> bool {
-        self.host.workspace.lattice().config().guards(tool)
-    }
-
-    fn takes_receipt(&mut self, tool: &str) -> bool {
-        let (name, intake) = (own_name(tool), self.host.workspace.lattice().config().intake);
-        name.starts_with("lattice_")
-            && definitions::all(intake).iter().any(|tool| {
-                tool.name == name && tool.parameters["properties"].get("receipt").is_some()
-            })
-    }
-
-    /// LAT-34.
-    fn authorize(&mut self, tool: &str) -> Result<(), Fault> {
-        let call = self.input.call().map_err(Fault::Input)?;
-        let dir = self.host.workspace.dir();
-        if self.input.targets().any(|target| is_own_file(dir, &target)) {
-            return Err(Fault::OwnFile);
-        }
-        self.require_own_reading()?;
-        self.host.workspace.lattice().authorize(&self.host.session, call, tool)?;
-        Ok(())
-    }
-
-    fn require_own_reading(&mut self) -> Result<(), Fault> {
-        match self.note.reader(&self.input.conversation())? {
-            Reader::Other => Err(Fault::ReadByAnother),
-            Reader::Nobody => self.void_reading(),
-            Reader::Caller | Reader::Unknown => Ok(()),
-        }
-    }
-
-    fn become_reader(&mut self) -> Result<(), Fault> {
-        let caller = self.input.conversation();
-        match self.note.reader(&caller)? {
-            Reader::Caller => return Ok(()),
-            Reader::Other | Reader::Nobody => self.void_reading()?,
-            Reader::Unknown => {}
-        }
-        Ok(self.note.set(&caller)?)
-    }
-
-    fn after_tool(&mut self, outcome: Outcome) -> Result<(), Fault> {
-        let tool = self.input.tool().map_err(Fault::Input)?;
-        if self.guards(tool) {
-            return self.report(self.input.call().map_err(Fault::Input)?, outcome);
-        }
-        // Another conversation became the reader meanwhile, and this call's reading may be the last.
-        if (asks_for_reading(tool) || self.takes_receipt(tool))
-            && self.note.reader(&self.input.conversation())? == Reader::Other
-        {
-            self.host.workspace.lattice().compacted(&self.host.session)?;
-        }
-        Ok(())
-    }
-
-    /// LAT-35. A call that was denied, settled as lost or taken over has nothing left to report.
-    fn report(&mut self, call: &str, outcome: Outcome) -> Result<(), Fault> {
-        match self.host.workspace.lattice().acted(&self.host.session, call, outcome) {
-            Err(error) if !matches!(error.reason(), Some(Reason::NoAction | Reason::NotOpen)) => {
-                Err(error.into())
+    fn follow(&mut self, event: Event, kind: Kind) -> Result<(), Fault> {
+        let input = self.input;
+        match event {
+            Event::BeforeTool => self.before_tool(kind),
+            Event::AfterTool(outcome) => self.after_tool(kind, outcome),
+            Event::AfterBatch => {
+                self.end_model_turn(true);
+                self.settle_lost_write(|call, is_own| is_own != Some(false) && input.lists(call))?;
+                self.review_commands(|call| input.lists(call), Outcome::Unknown)
             }
-            _ => Ok(()),
+            Event::BetweenTurns => self.settle_conversation(),
+            Event::End => self.end_conversation(),
+            Event::Compaction => self.void_reading(),
+            Event::Start => {
+                self.void_reading()?;
+                self.end_conversation()
+            }
+            Event::Other => Ok(()),
         }
     }
 
-    /// No event reports a call that the person rejects or cancels, or that a crash cuts off. It may
-    /// have run, so its checkpoint stays owed, but can now be made.
-    fn settle_lost_call(&mut self, is_over: impl Fn(&str) -> bool) -> Result<(), Fault> {
-        let debt = running_debt(self.host.workspace.lattice(), &self.host.session)?;
-        (debt.filter(|debt| is_over(&debt.call)))
-            .map_or(Ok(()), |debt| self.report(&debt.call, Outcome::Unknown))
+    fn before_tool(&mut self, kind: Kind) -> Result<(), Fault> {
+        match kind {
+            Kind::ReadOnly => Ok(()),
+            Kind::Plan { gives_reading, takes_receipt } => {
+                if takes_receipt {
+                    self.require_own_reading()?;
+                }
+                if gives_reading { self.become_reader() } else { Ok(()) }
+            }
+            Kind::Watched => self.watch_command(),
+            Kind::StrictShell | Kind::Write => self.authorize(kind),
+        }
     }
 
-    /// LAT-8.
-    fn void_reading(&mut self) -> Result<(), Fault> {
-        self.host.workspace.lattice().compacted(&self.host.session)?;
-        Ok(self.note.clear()?)
+    fn after_tool(&mut self, kind: Kind, outcome: Outcome) -> Result<(), Fault> {
+        let input = self.input;
+        match kind {
+            Kind::StrictShell | Kind::Write => self.report_own_write(outcome)?,
+            Kind::Plan { gives_reading: true, takes_receipt } => {
+                // A refused change leaves the earlier reading as it was.
+                let is_refused_change = takes_receipt && outcome == Outcome::Failed;
+                self.reading_returned(outcome == Outcome::Ok || is_refused_change)?;
+            }
+            Kind::Watched if !self.host.state_folder().exists() => {
+                return Err(Denial::Reserved.into());
+            }
+            _ => {}
+        }
+        self.review_commands(|call| input.call() == Ok(call), outcome)
     }
-}
 
-/// Both hosts name an MCP tool `mcp__SERVER__TOOL`.
-fn own_name(tool: &str) -> &str {
-    tool.rsplit("__").next().unwrap_or(tool)
-}
+    /// For when this conversation has no call under way. Another's may well have.
+    fn settle_conversation(&mut self) -> Result<(), Fault> {
+        self.end_model_turn(false);
+        self.settle_lost_write(|_, is_own| is_own == Some(true))?;
+        self.review_commands(|_| true, Outcome::Unknown)
+    }
 
-fn asks_for_reading(tool: &str) -> bool {
-    matches!(own_name(tool), "lattice_open" | "lattice_refresh_context")
-}
-
-/// One leased write to these could switch the guard off.
-fn is_own_file(workspace: &Path, target: &Path) -> bool {
-    let mut own = [CONFIG_FILE, STATE_DIR].into_iter().flat_map(|it| resolved(&workspace.join(it)));
-    resolved(target).is_ok_and(|target| own.any(|own| target.starts_with(own)))
+    fn end_conversation(&mut self) -> Result<(), Fault> {
+        let outcome = self.settle_conversation();
+        self.own_watches()?.iter().try_for_each(|watch| self.watches.close(watch))?;
+        outcome
+    }
 }

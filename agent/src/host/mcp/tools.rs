@@ -3,8 +3,11 @@
 use std::error::Error;
 use std::path::Path;
 
+use proofrail_core::approval::Outcome;
 use proofrail_core::fold::{Folds, RECALL_TOOL, SEARCH_TOOL};
 
+use crate::host::copies::Copies;
+use crate::host::notes::Notebook;
 use crate::host::{ConfigError, Host};
 use crate::person::Person;
 use crate::plan::tools::ASK_FOR_REPAIR;
@@ -34,7 +37,25 @@ pub(super) fn call(
     if [SEARCH_TOOL, RECALL_TOOL].contains(&tool) {
         return Some(look_up(&host, tool, arguments).unwrap_or_else(ToolResult::failed));
     }
-    plan::tools::call(host.workspace.lattice(), &host.session, person, tool, arguments)
+    let mut result =
+        plan::tools::call(host.workspace.lattice(), &host.session, person, tool, arguments)?;
+    if tool == "lattice_refresh_context" && result.outcome == Outcome::Ok {
+        match show_copies(&mut host) {
+            Ok(copies) => result.text += &copies,
+            Err(error) => result = ToolResult::failed(format_args!("{error}. {ASK_FOR_REPAIR}")),
+        }
+    }
+    Some(result)
+}
+
+/// If the guard has seen the reader work in another git worktree, the documents that differ there.
+fn show_copies(host: &mut Host) -> Result<String, Box<dyn Error>> {
+    let mut book = Notebook::open(&host.folder)?;
+    let Some(worktree) = &mut book.notes.worktree else { return Ok(String::new()) };
+    let copies = Copies::in_worktree(host, &worktree.folder)?;
+    worktree.shown = copies.digest();
+    book.save()?;
+    Ok(copies.0)
 }
 
 fn look_up(host: &Host, tool: &str, arguments: &str) -> Result<ToolResult, Box<dyn Error>> {

@@ -58,8 +58,14 @@ pub(super) fn run(Arguments { target, port }: Arguments) -> Ending {
     let asset = |kind, text| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
     let router = Router::new()
         .route(&format!("/{token}/"), get(show))
-        .route(&format!("/{token}/panel.css"), asset("text/css; charset=utf-8", include_str!("panel.css")))
-        .route(&format!("/{token}/panel.js"), asset("text/javascript; charset=utf-8", include_str!("panel.js")))
+        .route(
+            &format!("/{token}/panel.css"),
+            asset("text/css; charset=utf-8", include_str!("panel.css")),
+        )
+        .route(
+            &format!("/{token}/panel.js"),
+            asset("text/javascript; charset=utf-8", include_str!("panel.js")),
+        )
         .layer(middleware::from_fn_with_state(digest::of_bytes(token), guard))
         .with_state(Arc::new(target));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -118,9 +118,19 @@ pub(in crate::lattice) fn authorize(
     call: &str,
     tool: &str,
 ) -> Result<Delta, Refusal> {
+    require_no_debt(own_lease(known)?)?;
+    known.require_contract_of(known.require_reading()?)?;
+    begin_debt(known, call, tool)
+}
+
+/// LAT-34, less its check of the reading.
+pub(in crate::lattice) fn begin_debt(
+    known: &Known,
+    call: &str,
+    tool: &str,
+) -> Result<Delta, Refusal> {
     let lease = own_lease(known)?;
     require_no_debt(lease)?;
-    known.require_contract_of(known.require_reading()?)?;
     let actions = known.summary.actions + 1;
     known.require_intake_for(actions, "actions")?;
     let debt = Debt { call: call.to_owned(), outcome: DebtOutcome::Running, tool: tool.to_owned() };

@@ -10,7 +10,7 @@ use crate::digest;
 use crate::lattice::ledger::{Delta, Op};
 use crate::lattice::params::{Adopt, Intake, Open, Policy, Reframe};
 use crate::lattice::types::Project;
-use crate::lattice::{Config, IntakeMode, Reason, Refusal};
+use crate::lattice::{Config, Error, IntakeMode, Reason, Refusal};
 
 /// A session's intake, with the parts of its document that `open` and `reframe` need.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +116,28 @@ pub(in crate::lattice) fn adopt(known: &Known, params: &Adopt) -> Result<Delta, 
     known.require_free_plan(&params.receipt)?;
     let project = Project { paths: sorted(paths), ..known.project.clone() };
     Ok(Delta { project: Some(project), ..known.delta(Op::Adopt) })
+}
+
+/// The ledger has it as an `adopt`, whose delta replaces the project (LAT-50).
+pub(in crate::lattice) fn rename(
+    known: &Known,
+    old: &str,
+    new: &str,
+    is_old_sound: bool,
+) -> Result<Delta, Error> {
+    let declared = &known.project.paths;
+    if !declared.iter().any(|path| path == old) {
+        return Err(Error::BadParams(format!("{old:?} is not among the documents, {declared:?}")));
+    }
+    if is_old_sound {
+        return Err(Error::BadParams(format!("{old:?} is still there; move the file first")));
+    }
+    let others = declared.iter().filter(|path| *path != old && *path != new);
+    let paths = sorted(others.cloned().chain([new.to_owned()]).collect());
+    Ok(Delta {
+        project: Some(Project { paths, ..known.project.clone() }),
+        ..known.delta(Op::Adopt)
+    })
 }
 
 pub(in crate::lattice) fn reframe(

@@ -38,6 +38,12 @@ impl Lattice {
         storage.read(|store, _| Ok(setting.contract(&tables::project(store)?).map(drop)?))
     }
 
+    /// The declared documents, in byte order.
+    #[doc(hidden)]
+    pub fn document_paths(&mut self) -> Result<Vec<String>, Error> {
+        self.storage.read(|store, _| Ok(tables::project(store)?.paths))
+    }
+
     /// Writes a new file in the workspace: the state at `since`, by default now, and later deltas.
     pub fn export(&mut self, path: &str, since: Option<i64>) -> Result<Transfer, Error> {
         self.limits().bytes("path", path).check()?;

@@ -84,6 +84,25 @@ impl Lattice {
         Ok(Authorization { guarded: true, revision: Some(change.revision) })
     }
 
+    /// Refuses as a guarded [`authorize`](Self::authorize) would now, and changes nothing.
+    #[doc(hidden)]
+    pub fn would_authorize(&mut self, session: &str) -> Result<(), Error> {
+        let Self { setting, storage } = self;
+        storage.read(|store, head| {
+            let known = setting.known(store, &head.summary, session)?;
+            Ok(lease::authorize(&known, "", "").map(drop)?)
+        })
+    }
+
+    /// Starts the debt of a command that passed [`would_authorize`](Self::would_authorize) and was
+    /// then found to have written. The documents may be among what it wrote, so they are not checked.
+    #[doc(hidden)]
+    pub fn authorize_late(&mut self, session: &str, call: &str, tool: &str) -> Result<(), Error> {
+        self.limits_for(session).name("call", call).name("tool", tool).check()?;
+        self.change(session, Target::Nothing, |known, _| lease::begin_debt(known, call, tool))?;
+        Ok(())
+    }
+
     /// Reports what became of a guarded call, and gives the new revision.
     pub fn acted(&mut self, session: &str, call: &str, outcome: Outcome) -> Result<u64, Error> {
         self.limits_for(session).name("call", call).check()?;

@@ -70,6 +70,24 @@ impl Lattice {
         self.change_project(session, |_, known| Ok(project::adopt(known, params)?))
     }
 
+    /// Declares `new` in place of the document `old`, which is gone, and gives the new revision. It
+    /// is for a person, never a model: it needs no receipt, and leaves any lease and debt as they are.
+    pub fn rename_document(&mut self, session: &str, old: &str, new: &str) -> Result<u64, Error> {
+        self.limits_for(session).bytes("path", new).check()?;
+        let Self { setting, storage } = self;
+        storage.advance(setting.config.snapshot_every, |store, head| {
+            let known = setting.known(store, &head.summary, session)?;
+            let read_alone = |path: &str| {
+                setting.contract(&Project { paths: vec![path.to_owned()], ..known.project.clone() })
+            };
+            let delta = project::rename(&known, old, new, read_alone(old).is_ok())?;
+            // Alone, so that several documents can be renamed one after another.
+            read_alone(new)?;
+            tables::apply(store, head, &delta)?;
+            Ok(delta.revision)
+        })
+    }
+
     /// Puts the session's recorded intake in force, and marks every unfinished node.
     pub fn reframe(&mut self, session: &str, params: &params::Reframe) -> Result<Reading, Error> {
         self.limits_for(session).check()?;

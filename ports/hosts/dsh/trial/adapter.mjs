@@ -23,7 +23,8 @@ async function renamed(modelUrl, request) {
 async function initialize({ dir, modelUrl, toolUrl, tools, contextTokens, config }) {
   const settings = Object.entries(config?.lattice ?? {});
   const lines = settings.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
-  writeFileSync(join(dir, "proofrail.toml"), `[lattice]\n${lines.join("")}`);
+  writeFileSync(join(dir, "proofrail.toml"), `readOnlyTools = ["look"]\n[lattice]\n${lines.join("")}`);
+  writeFileSync(join(dir, ".gitignore"), ".home/\n");
   const summariser = { summarizationProvider: "deepseek-official", summarizationModel: "summary" };
   const patches = [
     ...REPLACED.map(disabled),

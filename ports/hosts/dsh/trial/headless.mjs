@@ -20,12 +20,14 @@ writeFileSync(join(workspace, "SPEC.md"), SPEC);
 
 const lattice = (verb, members = {}) => [`${PREFIX}lattice_${verb}`, members];
 
+const bash = (command) => ["bash", { command, description: "Run it" }];
+
 function* change(verb, members) {
   const [, receipt] = (yield lattice("refresh_context")).match(/^Receipt: (.+)$/m);
   return yield lattice(verb, { receipt, ...members });
 }
 
-/** Yields each call, and is given its result. */
+/** Yields each turn's call, or its calls `together`, and is given the last result. */
 function* model() {
   const write = ["write", { file_path: report, content: "first" }];
   const edit = ["edit", { file_path: report, old_string: "first", new_string: "second" }];
@@ -37,6 +39,8 @@ function* model() {
   assert.match(yield write, /no-lease/);
   assert.match(yield create, /no-lease/);
   assert.ok(!existsSync(report));
+  assert.doesNotMatch(yield bash("ls"), /Refused/);
+  assert.match(yield bash("echo made | tee stray.txt"), /made.*"stray.txt".*no-lease/s);
 
   yield* change("checkout", { node: "n1" });
   yield write;
@@ -47,7 +51,8 @@ function* model() {
   assert.match(yield edit, /contract-changed/);
   assert.equal(readFileSync(report, "utf8"), "first");
 
-  yield lattice("refresh_context");
+  assert.match(yield { together: [lattice("refresh_context"), edit] }, /same turn/);
+  assert.equal(readFileSync(report, "utf8"), "first");
   assert.match(yield ["write", { file_path: "proofrail.toml", content: "" }], /Only the person/);
   yield edit;
   assert.equal(readFileSync(report, "utf8"), "second");
@@ -60,12 +65,17 @@ let turns = 0;
 let isPlayed = false;
 const modelUrl = await serveModel((request) => {
   const result = JSON.parse(request).messages.findLast(({ role }) => role === "tool");
-  const { done, value: [name, members] = [] } = script.next(result?.content);
-  const call = { index: 0, id: `call_${++turns}`, function: { name, arguments: JSON.stringify(members) } };
+  const { done, value = [] } = script.next(result?.content);
+  turns++;
+  const tool_calls = (value.together ?? [value]).map(([name, members], index) => ({
+    index,
+    id: `call_${turns}_${index}`,
+    function: { name, arguments: JSON.stringify(members) },
+  }));
   isPlayed = done;
   const choice = done
     ? { delta: { content: "Done." }, finish_reason: "stop" }
-    : { delta: { tool_calls: [call] }, finish_reason: "tool_calls" };
+    : { delta: { tool_calls }, finish_reason: "tool_calls" };
   return `data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`;
 });
 
