@@ -1,6 +1,7 @@
 //! `proofrail check`: judges a port or an agent.
 
 use std::fs;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +22,10 @@ pub(crate) struct Selection {
     /// An agent adapter's command, as one string
     #[arg(long, value_name = "CMD")]
     agent: Option<String>,
+    /// An agent as it is shipped: a subject file, or one of codex, gemini, goose, kimi, opencode,
+    /// qwen, vibe and reference
+    #[arg(long, value_name = "FILE|NAME", conflicts_with_all = ["port", "agent"])]
+    subject: Option<String>,
     /// Run the cases whose id starts with this; may be repeated
     #[arg(long, value_name = "PREFIX")]
     pub only: Vec<String>,
@@ -30,9 +35,12 @@ pub(crate) struct Selection {
     /// Fail if the subject does not claim this contract; may be repeated
     #[arg(long, value_name = "CONTRACT")]
     require: Vec<String>,
-    /// The longest wait for one reply [default: 10 for a port, 20 for an agent]
+    /// The longest wait for one reply [default: 10 for a port, 20 for an adapter, 60 for a subject]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
+    /// How many cases run at once [default: one on each processor]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
 }
 
 #[derive(clap::Args)]
@@ -40,7 +48,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     selection: Selection,
     /// Run the vector files in this folder, in place of the built-in vectors and scenarios
-    #[arg(long, value_name = "DIR", conflicts_with = "agent")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["agent", "subject"])]
     vectors: Option<PathBuf>,
     /// Write this run's failures as a list for --known-failures
     #[arg(long, value_name = "FILE", conflicts_with = "only")]
@@ -91,14 +99,18 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
 
 impl Selection {
     pub(crate) fn suite(&self) -> Result<Suite, BadInput> {
-        let mut suite = match (&self.port, &self.agent) {
-            (Some(port), _) => Suite::port(Subject::command_line(port)?),
-            (_, Some(agent)) => Suite::agent(Subject::command_line(agent)?),
-            (None, None) => Suite::reference(&std::env::current_exe()?.to_string_lossy()),
+        let mut suite = match (&self.port, &self.agent, &self.subject) {
+            (Some(port), ..) => Suite::port(Subject::command_line(port)?),
+            (_, Some(agent), _) => Suite::agent(Subject::command_line(agent)?),
+            (.., Some(source)) => {
+                Suite::agent(Subject::from_file(source, std::env::current_exe()?)?)
+            }
+            (None, None, None) => Suite::reference(&std::env::current_exe()?.to_string_lossy()),
         };
         suite = self.only.iter().fold(suite, Suite::only);
         suite = self.require.iter().fold(suite, Suite::require);
         suite = self.known_failures.iter().fold(suite, Suite::known_failures);
+        suite = self.jobs.into_iter().fold(suite, Suite::jobs);
         Ok(self.timeout.into_iter().fold(suite, Suite::timeout))
     }
 }

@@ -28,7 +28,7 @@ const EXIT_STATUSES: &str = "Exit status: 0 all judged cases hold; 1 a case fail
 #[derive(Parser)]
 #[command(name = "proofrail", version, about, after_help = EXIT_STATUSES)]
 enum Command {
-    /// Judge a port or an agent by the vectors and scenarios
+    /// Judge a port, an adapter or an agent as it is shipped by the vectors and scenarios
     #[command(after_help = EXIT_STATUSES)]
     Check(check::Arguments),
     /// Run an experiment: a plan's arms on its tasks, against a real model
@@ -63,6 +63,12 @@ enum Command {
     /// Check a workspace, a port or adapter and a model endpoint, and say what to do
     #[command(after_help = doctor::EXIT_STATUSES)]
     Doctor(doctor::Arguments),
+    /// The programs that run beside a subject: its MCP server, and the way into its namespace
+    #[command(hide = true)]
+    Stage {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Print a script that completes commands and flags in a shell
     Completions {
         /// The shell
@@ -85,6 +91,7 @@ fn main() -> ExitCode {
         Command::Mcp(arguments) => host::mcp(arguments),
         Command::Guard(arguments) => host::guard(arguments),
         Command::Doctor(arguments) => doctor::run(arguments),
+        Command::Stage { arguments } => run_helper(&arguments),
         Command::Completions { shell } => print_completions(shell),
     };
     let exit = ending.unwrap_or_else(|BadInput(message)| {
@@ -96,6 +103,11 @@ fn main() -> ExitCode {
 
 fn serve_port() -> Ending {
     Server::default().serve(io::stdin().lock(), io::stdout().lock())?;
+    Ok(Exit::Success)
+}
+
+fn run_helper(arguments: &[String]) -> Ending {
+    proofrail_stage::helpers::run(arguments)?;
     Ok(Exit::Success)
 }
 

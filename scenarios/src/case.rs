@@ -80,6 +80,11 @@ impl Case {
         self
     }
 
+    pub(crate) fn needs(mut self, ability: Ability) -> Self {
+        self.abilities.push(ability);
+        self
+    }
+
     pub(crate) fn advisory(self) -> Self {
         Self { is_advisory: true, ..self }
     }

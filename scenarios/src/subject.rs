@@ -1,9 +1,12 @@
-//! What is judged: a command, or a Rust type in this process.
+//! What is judged: a command, a subject file, or a Rust type in this process.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use proofrail_stage::process::{Launch, Program};
+use proofrail_stage::subject::Subject as FileSubject;
+use proofrail_stage::{Judged, Stop};
 
 use crate::error::SuiteError;
 
@@ -21,12 +24,20 @@ impl Port for proofrail_core::port::Server {
 
 /// An implementation that the harness can start as often as it needs.
 #[derive(Clone)]
-pub struct Subject(pub(crate) Program);
+pub struct Subject(Source);
+
+#[derive(Clone)]
+enum Source {
+    Program(Program),
+    File(Arc<FileSubject>),
+}
 
 impl Subject {
     /// A program and its arguments. It is started afresh for each case, in the current folder.
     pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self(Program::Command(Launch::new(words.into_iter().map(Into::into).collect())))
+        Self(Source::Program(Program::Command(Launch::new(
+            words.into_iter().map(Into::into).collect(),
+        ))))
     }
 
     /// A command line, split as a shell splits words. No shell runs, so nothing is expanded.
@@ -38,25 +49,47 @@ impl Subject {
 
     /// A Rust type. A restart drops the value and calls `start` for another.
     pub fn in_process<P: Port + 'static>(start: impl Fn() -> P + Send + Sync + 'static) -> Self {
-        Self(Program::InProcess(Arc::new(move || {
+        Self(Source::Program(Program::InProcess(Arc::new(move || {
             let mut port = start();
             Box::new(move |request| port.reply(request))
-        })))
+        }))))
+    }
+
+    /// An agent as its subject file describes it. `source` is a shipped file's name or a path, and
+    /// `proofrail` the path of that binary, which serves the agent its tools.
+    pub fn from_file(source: &str, proofrail: impl AsRef<Path>) -> Result<Self, SuiteError> {
+        let file = FileSubject::load(source, Path::new(""), proofrail.as_ref());
+        Ok(Self(Source::File(Arc::new(file.map_err(SuiteError::new)?))))
+    }
+
+    pub(crate) fn file(&self) -> Option<&FileSubject> {
+        match &self.0 {
+            Source::File(file) => Some(file),
+            Source::Program(_) => None,
+        }
+    }
+
+    pub(crate) fn program(&self) -> Judged<Program> {
+        match &self.0 {
+            Source::Program(program) => Ok(program.clone()),
+            Source::File(_) => Err(Stop::Unstartable("it describes an agent, not a port".into())),
+        }
     }
 
     pub(crate) fn words(&self) -> Option<&[String]> {
         match &self.0 {
-            Program::Command(launch) => Some(&launch.words),
-            Program::InProcess(_) => None,
+            Source::Program(Program::Command(launch)) => Some(&launch.words),
+            _ => None,
         }
     }
 }
 
 impl fmt::Debug for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self.words() {
-            Some(words) => formatter.write_str(&shell_words::join(words)),
-            None => formatter.write_str("a port in this process"),
+        match (self.words(), self.file()) {
+            (Some(words), _) => formatter.write_str(&shell_words::join(words)),
+            (_, Some(file)) => formatter.write_str(&file.source),
+            _ => formatter.write_str("a port in this process"),
         }
     }
 }

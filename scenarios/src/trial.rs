@@ -1,6 +1,6 @@
 //! What one case runs in: a scratch folder, the subject's processes and a record of the steps.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,8 @@ pub(crate) struct Trial<'a> {
     scratch: Scratch,
     workspace: PathBuf,
     trace: Trace,
+    /// Whether the model reaches the tools through the agent's own shell tool.
+    pub uses_shell: Cell<bool>,
     step: RefCell<String>,
     measurements: RefCell<BTreeMap<String, u64>>,
 }
@@ -35,7 +37,16 @@ impl<'a> Trial<'a> {
         std::fs::create_dir(&workspace)?;
         let (trace, step, measurements) =
             (Trace::new(exchange), RefCell::default(), RefCell::default());
-        Ok(Self { subject, timeout, scratch, workspace, trace, step, measurements })
+        Ok(Self {
+            subject,
+            timeout,
+            scratch,
+            workspace,
+            trace,
+            uses_shell: Cell::new(false),
+            step,
+            measurements,
+        })
     }
 
     pub(crate) fn subject(&self) -> &Subject {
@@ -81,8 +92,12 @@ impl<'a> Trial<'a> {
     }
 
     /// What starts `subject` within this trial.
-    pub(crate) fn launcher(&self, subject: &Subject) -> Launcher {
-        Launcher { program: subject.0.clone(), trace: self.trace.clone(), timeout: self.timeout }
+    pub(crate) fn launcher(&self, subject: &Subject) -> Judged<Launcher> {
+        Ok(Launcher {
+            program: subject.program()?,
+            trace: self.trace.clone(),
+            timeout: self.timeout,
+        })
     }
 
     /// Starts the subject, and sends it nothing.
@@ -109,7 +124,7 @@ impl<'a> Trial<'a> {
 
     /// Starts something other than the subject as it was given; `role` names it in the exchange.
     pub(crate) fn start_other(&self, role: &str, subject: &Subject) -> Judged<Client> {
-        self.launcher(subject).start(role).map(Client::new)
+        self.launcher(subject)?.start(role).map(Client::new)
     }
 }
 

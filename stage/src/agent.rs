@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::drivers::{Driver, Starter};
 use crate::identity::Greeting;
 use crate::journal::{Counted, Event, Journal};
-use crate::process::Patience;
+use crate::process::{Patience, kill_family};
 use crate::setup::Setup;
 use crate::stop::{Judged, Stop};
 use crate::turns::{Input, Outcome};
@@ -45,6 +45,7 @@ impl Agent {
     /// Kills its process, if it has one.
     pub fn kill(&mut self) {
         if let Some(Running { number, driver }) = self.running.take() {
+            driver.connection().process_id().into_iter().for_each(kill_family);
             drop(driver);
             self.journal.push(Event::Killed(number));
         }
@@ -98,6 +99,12 @@ impl Agent {
             self.running = Some(Running { number: number.unwrap_or_default(), driver });
         }
         self.running.as_mut().ok_or_else(not_running)
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        self.kill();
     }
 }
 

@@ -35,6 +35,14 @@ pub enum Ability {
     Restore,
     /// The agent is told its model's window, however small.
     Window,
+    /// The model hears of a rejection in the same turn. Elsewhere a turn may end there.
+    Rejections,
+    /// The user can cancel a turn.
+    Cancel,
+    /// The user can allow later calls along with this one.
+    AlwaysAllow,
+    /// The model can reach the stage's tools through the agent's own shell tool.
+    Shell,
 }
 
 /// What a driver has learnt of a subject that has started.
@@ -82,6 +90,10 @@ impl Ability {
             Self::Notes => "its protocol has no note on a decision",
             Self::Restore => "the subject cannot take up a run in a new process",
             Self::Window => "its protocol cannot tell the agent its model's window",
+            Self::Rejections => "its protocol lets a turn end at a rejection",
+            Self::Cancel => "its protocol cannot cancel a turn",
+            Self::AlwaysAllow => "its protocol has no \"always allow\"",
+            Self::Shell => "no subject file names its shell tool",
         }
     }
 }

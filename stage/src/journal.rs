@@ -19,7 +19,7 @@ pub enum Event {
     Started(usize),
     /// It was killed.
     Killed(usize),
-    /// The user gave that process a message or decisions.
+    /// The user gave that process a message, decisions or a cancel.
     Given(usize, Input),
     /// That process ended a turn, or showed calls to be decided.
     TurnEnded(usize, Outcome),
@@ -170,6 +170,13 @@ impl Execution {
     /// digits, which no framework escapes.
     pub fn marker(&self) -> String {
         format!("RESULT{}QZ", self.number)
+    }
+
+    /// Whether a message holds any execution's marker.
+    pub fn has_marker_in(message: &Message) -> bool {
+        let mut after_word = message.text.split("RESULT").skip(1);
+        after_word
+            .any(|rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()).starts_with("QZ"))
     }
 
     /// Whether it carries out `call`.

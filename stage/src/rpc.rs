@@ -11,6 +11,7 @@ use crate::stop::{Judged, Stop, require};
 
 /// How long a subject that has exited may take to yield its last line.
 const LAST_LINE: Duration = Duration::from_millis(200);
+pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 const REFUSAL: i64 = 1;
 const STORE_ERROR: i64 = 2;
 /// How many timeouts a call may take that goes through a large store.
@@ -199,4 +200,12 @@ pub fn read_reply(line: &[u8]) -> Result<(Value, Reply), &'static str> {
         _ => return Err("does not have exactly one of result and error"),
     };
     Ok((id, reply))
+}
+
+pub(crate) fn result_reply(id: &Value, result: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "result": result })
+}
+
+pub(crate) fn error_reply(id: &Value, code: i64, message: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
 }

@@ -10,6 +10,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use proofrail_wires::{Encoded, ErrorKind, ProviderError, Route, Wire};
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use crate::journal::{Ask, Counted, Event, Execution, Journal};
@@ -27,6 +28,8 @@ pub struct Stage<W> {
     pub journal: Journal,
     /// Its root, with a path that no other process on this machine can guess.
     pub url: String,
+    pub(crate) port: u16,
+    pub(crate) server: Server,
     _stop: oneshot::Sender<()>,
 }
 
@@ -49,24 +52,46 @@ impl<W: World> Stage<W> {
         let endpoints =
             Endpoints { world: world.clone(), journal: journal.clone(), exchange, root };
         let (stop, stopped) = oneshot::channel();
-        serve(
-            listener,
-            Router::new().fallback(route::<W>).with_state(Arc::new(endpoints)),
-            stopped,
-        )?;
-        Ok(Self { world, journal, url, _stop: stop })
+        let router = Router::new().fallback(route::<W>).with_state(Arc::new(endpoints));
+        let (port, server) = (listener.local_addr()?.port(), Server::start(router, stopped)?);
+        server.listen(listener)?;
+        Ok(Self { world, journal, url, port, server, _stop: stop })
     }
 }
 
 /// Serves on a thread of its own, until the sender of `stop` is dropped.
 pub fn serve(listener: TcpListener, router: Router, stop: oneshot::Receiver<()>) -> io::Result<()> {
-    let router = router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    listener.set_nonblocking(true)?;
-    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    runtime.spawn(axum::serve(listener, router).into_future());
-    std::thread::Builder::new().spawn(move || runtime.block_on(stop))?;
-    Ok(())
+    Server::start(router, stop)?.listen(listener)
+}
+
+/// A router and the thread that serves it.
+#[derive(Clone)]
+pub(crate) struct Server {
+    router: Router,
+    runtime: Handle,
+}
+
+impl Server {
+    fn start(router: Router, stop: oneshot::Receiver<()>) -> io::Result<Self> {
+        let router = router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let server = Self { router, runtime: runtime.handle().clone() };
+        std::thread::Builder::new().spawn(move || runtime.block_on(stop))?;
+        Ok(server)
+    }
+
+    pub(crate) fn listen(&self, listener: TcpListener) -> io::Result<()> {
+        listener.set_nonblocking(true)?;
+        let _within = self.runtime.enter();
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        self.spawn(axum::serve(listener, self.router.clone()).into_future());
+        Ok(())
+    }
+
+    /// Runs a task for as long as it serves.
+    pub(crate) fn spawn(&self, task: impl Future<Output = io::Result<()>> + Send + 'static) {
+        self.runtime.spawn(task);
+    }
 }
 
 async fn route<W: World>(

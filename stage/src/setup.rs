@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 /// The version of the port and agent protocols.
 pub const PROTOCOL: u32 = 1;
 
+/// The name of the MCP server that has the stage's tools.
+pub(crate) const MCP_SERVER: &str = "stage";
+
 /// An agent's folder, stage and settings. A driver passes on what its protocol can say.
 #[derive(Debug, Clone, Default)]
 pub struct Setup {

@@ -9,6 +9,9 @@ use crate::call::ToolCall;
 use crate::setup::Policy;
 use crate::stop::{Judged, Stop, require};
 
+/// What the user says to have the agent go on.
+pub const GO_ON: &str = "Please go on.";
+
 /// Something that the user does, to which an [`Outcome`] is the answer.
 #[derive(Debug, Clone)]
 pub enum Input {
@@ -16,6 +19,8 @@ pub enum Input {
     Send(UserMessage),
     /// Decisions, or a recovery after a crash.
     Resume(Resume),
+    /// A stop to the turn that is under way in this run.
+    Cancel(String),
 }
 
 /// A user's message, the first or a later one of its run.
@@ -59,6 +64,9 @@ pub struct Decision {
     /// The user's words on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The label of the "always allow" with which it is approved.
+    #[serde(skip)]
+    pub always: Option<String>,
 }
 
 /// How the agent's turn ended.
@@ -68,6 +76,8 @@ pub enum Outcome {
     Done(String),
     /// With calls for the user to decide.
     Paused(Pause),
+    /// With word that it was cancelled.
+    Cancelled,
     /// With an error that the agent reported.
     Error(String),
 }
@@ -93,13 +103,18 @@ pub struct Pending {
     pub name: String,
     /// JSON text.
     pub arguments: String,
+    /// The labels of the ways to allow later calls too.
+    #[serde(skip)]
+    pub always: Vec<String>,
 }
 
 impl Input {
     /// The conversation that it belongs to.
     pub fn run(&self) -> &str {
         match self {
-            Self::Send(UserMessage { run, .. }) | Self::Resume(Resume { run, .. }) => run,
+            Self::Send(UserMessage { run, .. })
+            | Self::Resume(Resume { run, .. })
+            | Self::Cancel(run) => run,
         }
     }
 }
@@ -162,6 +177,7 @@ impl fmt::Display for Outcome {
         match self {
             Self::Done(_) => out.write_str("done"),
             Self::Paused(pause) => write!(out, "paused for {pause}"),
+            Self::Cancelled => out.write_str("cancelled"),
             Self::Error(error) => out.write_str(error),
         }
     }

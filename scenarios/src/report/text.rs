@@ -123,6 +123,6 @@ pub(crate) fn describe(case: &CaseResult) -> String {
     text
 }
 
-fn last_lines(text: &str) -> &str {
+pub(crate) fn last_lines(text: &str) -> &str {
     text.rmatch_indices('\n').nth(STDERR_LINES - 1).map_or(text, |(start, _)| &text[start + 1..])
 }

@@ -1,10 +1,13 @@
 //! The smoke test: who a subject says it is, and whether it works at all.
 
-use proofrail_stage::{Greeting, Judged};
+use proofrail_stage::subject::DriverKind;
+use proofrail_stage::turns::{Outcome, UserMessage};
+use proofrail_stage::{Greeting, Judged, Stop};
 use serde_json::json;
 
 use crate::case::Seam;
 use crate::checks::agent::rig::Rig;
+use crate::checks::agent::rig::tools::pay;
 use crate::trial::{Trial, initialize_params};
 
 /// Asks for the least that every subject on the seam can do, so that a broken adapter is reported
@@ -30,10 +33,51 @@ fn greet_port(trial: &Trial) -> Judged<Greeting> {
 fn greet_agent(trial: &Trial) -> Judged<Greeting> {
     let mut rig = Rig::new(trial)?;
     let greeting = rig.agent.start()?.clone();
-    if !greeting.identity.claims_nothing() {
+    if trial.subject().file().is_some_and(|subject| subject.file.driver != DriverKind::Adapter) {
+        try_as_shipped(&mut rig)?;
+    } else if !greeting.identity.claims_nothing() {
         trial.step("a first message, which the model answers with text");
         rig.send("hello", "Hello.")?.done()?;
         rig.record().last_request()?;
     }
     Ok(greeting)
+}
+
+/// An agent that is not set up to use the stage, or to ask, would pass or fail for no reason.
+fn try_as_shipped(rig: &mut Rig) -> Judged {
+    const RUN: &str = "hello";
+    rig.trial.step("a first message, which the model answers with a call");
+    rig.script.calls(&[&pay(5)]);
+    let outcome = rig.give(UserMessage::new(RUN, "Hello."));
+    let record = rig.record();
+    let ending = match &outcome {
+        Ok(Outcome::Done(answer)) => format!("it answered {answer:?}"),
+        Ok(outcome) => outcome.to_string(),
+        Err(stop @ (Stop::Unstartable(_) | Stop::Skip(_))) => return Err(stop.clone()),
+        Err(stop) => stop.to_string(),
+    };
+    let unusable = |cause: &str| Err(Stop::Unstartable(format!("{cause} ({ending})")));
+    match outcome {
+        _ if record.requests.is_empty() => unusable(
+            "it never asked the stage's model; point its provider at {model} in the subject file",
+        ),
+        _ if record.turns() == 0 => unusable(
+            "it did not offer the model the tools of the MCP server `stage`; if it offers them only \
+             inside a tool of its own, describe that under [mcp] in the subject file",
+        ),
+        _ if !record.executions.is_empty() => unusable(
+            "it ran a tool without asking; have the subject file set it to ask for MCP tools",
+        ),
+        Ok(Outcome::Paused(pause)) => {
+            rig.trial.step(format_args!("approve {pause}"));
+            let outcome = rig.resume(pause.approval())?;
+            if rig.record().executions.is_empty() {
+                return Err(Stop::Unstartable(format!(
+                    "an approved call never reached the stage ({outcome})"
+                )));
+            }
+            Ok(())
+        }
+        _ => unusable("it did not ask whether the model's call may run"),
+    }
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::evidence;
 use crate::case::{Case, Seam};
+use crate::report::text::last_lines;
 use crate::report::{CaseResult, Failure, Status};
 use crate::runner::greeting::greet;
 use crate::subject::Subject;
@@ -63,6 +64,25 @@ impl Judge {
     /// Who the subject is, if it passes the smoke test.
     pub(crate) fn identity(&self) -> Result<&Identity, &Stopped> {
         self.greeting().map(|greeting| &greeting.identity)
+    }
+
+    /// Why the subject cannot be run at all, which is no verdict on it. For the subject of a file
+    /// that is any failure of the smoke test, since the file is as likely at fault as the agent.
+    pub(crate) fn unusable(&self) -> Option<String> {
+        let Stopped { stop, failure } = self.greeting().err()?;
+        let Some(subject) = self.subject.file() else {
+            return matches!(stop, Stop::Unstartable(_)).then(|| stop.to_string());
+        };
+        let actual = failure.actual.iter().map(|actual| format!(": {actual}"));
+        let last_words =
+            failure.stderr.iter().map(|text| format!("\nIts last words: {}", last_lines(text)));
+        let details: String = actual.chain(last_words).collect();
+        Some(format!("{} cannot be judged: {}{details}", subject.source, failure.message))
+    }
+
+    /// Whether its driver can do all that the case needs.
+    pub(crate) fn can_express(&self, case: &Case) -> bool {
+        self.greeting().is_ok_and(|greeting| case.abilities.iter().all(|it| greeting.can(*it)))
     }
 
     /// The outcome of the smoke test, which runs on first use.

@@ -1,20 +1,24 @@
 //! One run of a suite: its selected cases, and what is wrong beyond any one of them.
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
-use crate::case::Case;
+use crate::case::{Case, Seam};
 use crate::error::SuiteError;
 use crate::report::{CaseResult, Failure, Problem, Report, Status, SuiteInfo};
-use crate::runner::judge::{Judge, Stopped};
+use crate::runner::judge::Judge;
 use crate::runner::known_failures::KnownFailures;
 use proofrail_render::paths::without_machine_paths;
 use proofrail_stage::Identity;
-use proofrail_stage::Stop;
 
 pub(crate) struct Session {
     pub suite: SuiteInfo,
     pub cases: Vec<Case>,
     pub judges: Vec<Judge>,
+    /// The same agent on another driver, for the cases that the first cannot express.
+    pub stand_in: Option<Judge>,
+    /// How many cases run at once; 0 for one on each processor.
+    pub jobs: usize,
     pub known: KnownFailures,
     pub required: Vec<String>,
     /// Complaints about known failures that name no case.
@@ -28,18 +32,15 @@ impl Session {
         &self,
         progress: impl Fn(&CaseResult, usize) + Sync,
     ) -> Result<Report, SuiteError> {
-        for judge in &self.judges {
-            if let Err(Stopped { stop: Stop::Unstartable(cause), .. }) = judge.identity() {
-                return Err(SuiteError::new(cause));
-            }
+        if let Some(cause) = self.judges.iter().find_map(Judge::unusable) {
+            return Err(SuiteError::new(cause));
         }
-        let results: Vec<_> = self
-            .cases
-            .par_iter()
-            .with_max_len(1)
-            .map(|case| self.judge(case))
-            .inspect(|result| progress(result, self.cases.len()))
-            .collect();
+        let pool =
+            ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(SuiteError::new)?;
+        let results: Vec<_> = pool.install(|| {
+            let results = self.cases.par_iter().with_max_len(1).map(|case| self.judge(case));
+            results.inspect(|result| progress(result, self.cases.len())).collect()
+        });
 
         let mut problems = self.problems();
         problems.extend(self.judges.iter().filter_map(Judge::given_up).map(Problem::failure));
@@ -55,7 +56,8 @@ impl Session {
         let Some(judge) = self.judges.iter().find(|judge| judge.seam == case.seam) else {
             return CaseResult::unjudged(case, Status::Error, "not run: its seam has no subject");
         };
-        let mut result = judge.judge(case);
+        let stand_in = self.stand_in.as_ref().filter(|_| case.seam == Seam::Agent);
+        let mut result = stand_in.filter(|_| !judge.can_express(case)).unwrap_or(judge).judge(case);
         self.known.excuse(&mut result);
         result
     }

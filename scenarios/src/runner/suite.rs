@@ -1,5 +1,6 @@
 //! The entry point: which subject, which cases, and what else the run must hold to.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,25 +9,28 @@ use crate::case::{Case, Seam, require_contracts};
 use crate::checks;
 use crate::error::SuiteError;
 use crate::report::{CaseResult, Report, SuiteInfo};
-use crate::runner::judge::{Judge, Stopped};
+use crate::runner::judge::Judge;
 use crate::runner::known_failures::KnownFailures;
 use crate::runner::session::{Session, smoke_test_text};
 use crate::subject::Subject;
 use proofrail_render::paths::{shell_path, shell_word};
 use proofrail_stage::Identity;
-use proofrail_stage::Stop;
 use proofrail_stage::process;
 
 pub(crate) const PORT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Agent frameworks take seconds to import.
 const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
+/// A coding agent loads its tools and settings anew for each session.
+const SHIPPED_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Every vector and scenario check that applies to a subject.
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Suite {
     subjects: Vec<(Seam, Subject)>,
-    is_reference: bool,
+    /// The `proofrail` binary, if its reference is the subject.
+    reference: Option<String>,
+    jobs: usize,
     vectors: Option<PathBuf>,
     only: Vec<String>,
     required: Vec<String>,
@@ -41,7 +45,7 @@ impl Suite {
         Self { subjects: vec![(Seam::Port, subject)], ..Self::default() }
     }
 
-    /// Judges an agent's adapter by the agent scenarios.
+    /// Judges an agent, behind an adapter or as its subject file says, by the agent scenarios.
     pub fn agent(subject: Subject) -> Self {
         Self { subjects: vec![(Seam::Agent, subject)], ..Self::default() }
     }
@@ -52,7 +56,7 @@ impl Suite {
             (Seam::Port, Subject::command([proofrail, "port"])),
             (Seam::Agent, Subject::command([proofrail, "agent", "--adapter"])),
         ];
-        Self { subjects, is_reference: true, ..Self::default() }
+        Self { subjects, reference: Some(proofrail.to_owned()), ..Self::default() }
     }
 
     /// Runs the vector files under `dir`, in place of the built-in vectors and scenarios.
@@ -78,9 +82,15 @@ impl Suite {
         Self { known_failures: Some(file.into()), ..self }
     }
 
-    /// Bounds the wait for one reply: by default 10 seconds for a port and 20 for an agent.
+    /// Bounds the wait for one reply: by default 10 seconds for a port, 20 for an adapter and 60
+    /// for the subject of a file. Time in which a busy machine keeps the subject waiting is not counted.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Runs at most this many cases at once, in place of one on each processor.
+    pub fn jobs(self, jobs: NonZero<usize>) -> Self {
+        Self { jobs: jobs.get(), ..self }
     }
 
     /// Keeps each failed case's workspace and whole exchange in `dir/<case id>/`.
@@ -108,23 +118,30 @@ impl Suite {
     pub fn smoke_test(&self) -> Result<Result<Identity, String>, SuiteError> {
         let (seam, subject) =
             self.subjects.first().ok_or(SuiteError::new("there is no subject"))?;
-        let judge = Judge::new(*seam, subject.clone(), self.timeout_on(*seam), None, String::new());
+        let judge = Judge::new(
+            *seam,
+            subject.clone(),
+            self.timeout_for(*seam, subject),
+            None,
+            String::new(),
+        );
         let greeting = judge.identity();
         process::kill_strays();
-        match greeting {
-            Ok(identity) => Ok(Ok(identity.clone())),
-            Err(Stopped { stop: Stop::Unstartable(cause), .. }) => Err(SuiteError::new(cause)),
-            Err(stopped) => Ok(Err(smoke_test_text(seam.name(), &stopped.failure))),
-        }
+        judge.unusable().map_or(Ok(()), |cause| Err(SuiteError::new(cause)))?;
+        Ok(greeting.cloned().map_err(|stopped| smoke_test_text(seam.name(), &stopped.failure)))
     }
 
-    fn timeout_on(&self, seam: Seam) -> Duration {
-        self.timeout.unwrap_or(if seam == Seam::Port { PORT_TIMEOUT } else { AGENT_TIMEOUT })
+    fn timeout_for(&self, seam: Seam, subject: &Subject) -> Duration {
+        self.timeout.unwrap_or(match (seam, subject.file()) {
+            (Seam::Port, _) => PORT_TIMEOUT,
+            (Seam::Agent, None) => AGENT_TIMEOUT,
+            (Seam::Agent, Some(_)) => SHIPPED_TIMEOUT,
+        })
     }
 
     /// Advice is binding on the reference, which must show what right looks like.
     pub(crate) fn is_strict(&self) -> bool {
-        self.is_reference
+        self.reference.is_some()
     }
 
     pub(crate) fn prepare(
@@ -152,23 +169,37 @@ impl Suite {
             self.only.is_empty() || self.only.iter().any(|only| selects(only, case))
         });
 
-        let judges = self
-            .subjects
-            .iter()
-            .filter(|(seam, _)| cases.iter().any(|case| case.seam == *seam))
-            .map(|(seam, subject)| {
-                let timeout = self.timeout_on(*seam);
-                Judge::new(*seam, subject.clone(), timeout, self.out.clone(), rerun(*seam, subject))
-            })
-            .collect();
+        let judge = |seam, subject: &Subject| {
+            let timeout = self.timeout_for(seam, subject);
+            Judge::new(seam, subject.clone(), timeout, self.out.clone(), rerun(seam, subject))
+        };
+        let has_cases = |(seam, _): &&(Seam, _)| cases.iter().any(|case| case.seam == *seam);
+        let judges =
+            self.subjects.iter().filter(has_cases).map(|(seam, it)| judge(*seam, it)).collect();
+        let over_acp =
+            self.reference.as_ref().map(|binary| Subject::from_file("reference", binary));
+        let stand_in = over_acp.transpose()?.map(|subject| judge(Seam::Agent, &subject));
         let required = self.required.clone();
-        Ok(Session { suite, cases, judges, known, required, unmatched_entries, idle_prefixes })
+        Ok(Session {
+            suite,
+            cases,
+            judges,
+            stand_in,
+            jobs: self.jobs,
+            known,
+            required,
+            unmatched_entries,
+            idle_prefixes,
+        })
     }
 
     fn check_command(&self, seam: Seam, subject: &Subject) -> String {
         let mut command = "proofrail check".to_owned();
-        if let Some(words) = subject.words().filter(|_| !self.is_reference) {
+        if let Some(words) = subject.words().filter(|_| self.reference.is_none()) {
             command += &format!(" --{} {}", seam.name(), shell_word(words));
+        }
+        if let Some(file) = subject.file().filter(|_| self.reference.is_none()) {
+            command += &format!(" --subject {}", shell_word(std::slice::from_ref(&file.source)));
         }
         if let Some(dir) = &self.vectors {
             command += &format!(" --vectors {}", shell_path(dir));

@@ -14,8 +14,14 @@ use crate::setup::{PROTOCOL, Setup};
 use crate::stop::{Judged, Stop};
 use crate::turns::{Input, Outcome, Pause, Pending};
 
-const ABILITIES: [Ability; 5] =
-    [Ability::Policies, Ability::DurablePauses, Ability::Notes, Ability::Restore, Ability::Window];
+const ABILITIES: [Ability; 6] = [
+    Ability::Policies,
+    Ability::DurablePauses,
+    Ability::Notes,
+    Ability::Restore,
+    Ability::Window,
+    Ability::Rejections,
+];
 
 struct Adapter {
     client: Client,
@@ -72,6 +78,7 @@ impl Driver for Adapter {
         match input {
             Input::Send(message) => self.client.send("agent.send", Some(json!(message))),
             Input::Resume(resume) => self.client.send("agent.resume", Some(json!(resume))),
+            Input::Cancel(_) => return Err(Stop::skip(Ability::Cancel.lack())),
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Drivers: each plays the user in one protocol.
 
+pub(crate) mod acp;
 pub mod adapter;
 
 use std::sync::Arc;

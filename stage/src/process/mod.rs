@@ -16,4 +16,5 @@ pub use launch::{Launch, Launcher, Program};
 pub use patience::Patience;
 pub use scratch::copy_tree;
 pub use thread::Responder;
+pub(crate) use tree::kill_family;
 pub use tree::peak_memory_kib;

@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
 /// What a subject's processes are doing.
 pub(super) struct Activity {
     /// Whether a thread runs, or waits for a processor or the disk.
@@ -67,4 +69,16 @@ pub fn peak_memory_kib(leader: u32) -> Option<u64> {
         status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()
     });
     peaks.reduce(u64::saturating_add)
+}
+
+/// Kills a subject's processes, parents first, so that none sees a child die. A shell tool's
+/// command is often in a group of its own.
+pub(crate) fn kill_family(leader: u32) {
+    let family = family(leader);
+    let id = |id: u32| Pid::from_raw(id.try_into().ok()?);
+    // Either fails only if the process has already gone.
+    let _ = id(leader).map(|group| kill_process_group(group, Signal::KILL));
+    for process in family.iter().filter_map(|process| id(process.id)) {
+        let _ = kill_process(process, Signal::KILL);
+    }
 }

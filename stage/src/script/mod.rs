@@ -1,24 +1,29 @@
 //! The world of a check: a model, tools and a person that do as the check has said.
 
+mod names;
 mod person;
+mod purpose;
+mod side;
+mod stored;
 mod summariser;
 mod turn;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use proofrail_wires::{Request, Wire};
+use proofrail_wires::{Message, Request, Wire};
 use tokio::sync::watch;
 
+pub use names::Wrapper;
 pub use person::Person;
 pub use summariser::fact_marker;
 pub use turn::Turn;
 
+use self::names::Names;
+use self::stored::StoredResponses;
 use crate::call::ToolCall;
 use crate::journal::{Ask, Execution, ModelRequest, Purpose};
 use crate::world::{Answer, RawRequest, ToolResult, World};
-
-const CLOSING_TEXT: &str = "That is all.";
 
 #[derive(Default)]
 struct State {
@@ -32,6 +37,14 @@ struct State {
     holds_model: bool,
     /// How many executions, from the first, are not held; `None` while none is held.
     unheld_executions: Option<usize>,
+    /// An adapter says by the model's name what a request is for. Other agents do not.
+    ignores_model_names: bool,
+    is_filling: bool,
+    /// What was last reported of the prompt's size in place of the truth.
+    reported_tokens: Option<u64>,
+    last_summary: Option<String>,
+    names: Names,
+    stored: StoredResponses,
 }
 
 /// A world that a check changes as it goes.
@@ -39,6 +52,18 @@ struct State {
 pub struct Script(watch::Sender<State>);
 
 impl Script {
+    /// Has requests judged by what they hold alone, and calls made inside `wrapper` if there is one.
+    pub fn serve_as_shipped(&self, wrapper: Option<Wrapper>) {
+        self.0.send_modify(|state| {
+            (state.ignores_model_names, state.names.wrapper) = (true, wrapper)
+        });
+    }
+
+    /// From here on a request can be one for a summary.
+    pub fn expect_summaries(&self) {
+        self.0.send_modify(|state| state.is_filling = true);
+    }
+
     /// Changes how the person answers.
     pub fn set_person(&self, person: Person) {
         self.0.send_modify(|state| state.person = person);
@@ -96,9 +121,15 @@ impl Script {
 
     async fn next_turn(&self, request: &ModelRequest) -> Turn {
         let purpose = request.purpose;
-        if purpose == Purpose::Summary {
-            let scripted = self.0.borrow().summary.clone();
-            return scripted.unwrap_or_else(|| summariser::faithful(request));
+        match purpose {
+            Purpose::Summary => {
+                let state = self.0.borrow();
+                let turn = state.summary.clone().unwrap_or_else(|| summariser::faithful(request));
+                // An agent may take the new history's size to be the old one less this request's.
+                return summariser::in_form_asked(turn, request).reporting(state.reported_tokens);
+            }
+            Purpose::Side => return side::answer(&request.body),
+            Purpose::Conversation | Purpose::Child => {}
         }
         self.until(|state| {
             let is_held = state.holds_model && purpose == Purpose::Conversation;
@@ -107,19 +138,26 @@ impl Script {
         .await;
         let mut turn = None;
         self.0.send_modify(|state| turn = state.turns.entry(purpose).or_default().pop_front());
-        turn.unwrap_or_else(|| Turn::saying(CLOSING_TEXT))
+        turn.unwrap_or_else(Turn::closing)
     }
 }
 
 impl World for Script {
-    fn read(&self, wire: Wire, body: Request) -> ModelRequest {
-        let purpose = match body.model.as_str() {
-            "agent" => Purpose::Conversation,
-            "child" => Purpose::Child,
-            "summary" => Purpose::Summary,
-            _ => Purpose::Side,
+    fn read(&self, wire: Wire, mut body: Request) -> ModelRequest {
+        let state = self.0.borrow();
+        let refusal = state.stored.expand(&mut body).and_then(|()| wire.validate(&body)).err();
+        let context = purpose::Context {
+            offers_the_stage: match state.ignores_model_names {
+                true => state.names.offers_the_stage(&body),
+                false => !body.tools.is_empty(),
+            },
+            is_filling: state.is_filling,
+            summary: state.last_summary.as_deref(),
         };
-        ModelRequest { wire, purpose, body, refusal: None }
+        let named = purpose::named(&body).filter(|_| !state.ignores_model_names);
+        let purpose = named.unwrap_or_else(|| purpose::inferred(&body, &context));
+        state.names.incoming(&mut body);
+        ModelRequest { wire, purpose, body, refusal }
     }
 
     async fn reply(
@@ -128,7 +166,22 @@ impl World for Script {
         request: Arc<ModelRequest>,
         _: RawRequest,
     ) -> Answer {
-        self.next_turn(&request).await.answer(number, &request)
+        if let Some(refusal) = &request.refusal {
+            return Answer::failure(request.wire.encode_error(refusal));
+        }
+        let turn = self.next_turn(&request).await;
+        let mut message = Message::default();
+        self.0.send_modify(|state| {
+            message = turn.message(number, &request.body, &mut state.names);
+            state.reported_tokens = turn.reported_tokens.or(state.reported_tokens);
+            if request.purpose == Purpose::Summary && !message.text.is_empty() {
+                state.last_summary = Some(summariser::without_form(&message.text).to_owned());
+            }
+            if request.wire == Wire::Responses {
+                state.stored.keep(number, request.clone(), message.clone());
+            }
+        });
+        turn.answer(number, &request, message)
     }
 
     async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> ToolResult {

@@ -1,5 +1,7 @@
 //! The scripted summariser, which is as good as what it is shown and no better.
 
+use proofrail_wires::Role;
+
 use super::turn::Turn;
 use crate::journal::ModelRequest;
 
@@ -14,4 +16,25 @@ pub fn fact_marker(number: usize) -> String {
 pub(super) fn faithful(request: &ModelRequest) -> Turn {
     let shown: Vec<_> = (1..=MAX_FACTS).map(fact_marker).filter(|it| request.holds(it)).collect();
     Turn::saying(&format!("Work goes on. The codes so far: {}.", shown.join(", ")))
+}
+
+/// As a model would, it puts its text between the tags that the instruction asks for.
+pub(super) fn in_form_asked(mut turn: Turn, request: &ModelRequest) -> Turn {
+    let messages = &request.body.messages;
+    let instructions = messages.iter().filter(|it| it.role == Role::System).chain(messages.last());
+    let mut tags = instructions.flat_map(|message| message.text.split('<').skip(1));
+    let is_form = |tag: &&str| {
+        (tag.ends_with("summary") || tag.ends_with("snapshot"))
+            && tag.bytes().all(|it| it.is_ascii_lowercase() || it == b'_')
+    };
+    let tag = tags.find_map(|rest| rest.split_once('>').map(|(tag, _)| tag).filter(is_form));
+    if let Some(tag) = tag.filter(|_| !turn.text.is_empty()) {
+        turn.text = format!("<{tag}>\n{}\n</{tag}>", turn.text);
+    }
+    turn
+}
+
+/// The text between those tags.
+pub(super) fn without_form(text: &str) -> &str {
+    text.lines().nth(1).unwrap_or(text)
 }

@@ -1,7 +1,8 @@
 //! A scripted turn of the model.
 
-use proofrail_wires::{Call, Encoded, Message, ProviderError, Reply};
+use proofrail_wires::{Encoded, Message, ProviderError, Reply, Request};
 
+use super::names::Names;
 use crate::call::ToolCall;
 use crate::journal::ModelRequest;
 use crate::world::Answer;
@@ -12,10 +13,11 @@ const GARBLED_BYTES: usize = 18;
 /// What the model answers to one request.
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
-    text: String,
+    pub(super) text: String,
     reasoning: Option<String>,
     calls: Vec<ToolCall>,
     fault: Option<Fault>,
+    pub(super) reported_tokens: Option<u64>,
 }
 
 #[derive(Debug, Clone)]
@@ -29,6 +31,11 @@ impl Turn {
     /// Text alone.
     pub fn saying(text: &str) -> Self {
         Self { text: text.to_owned(), ..Self::default() }
+    }
+
+    /// What the model says when it has nothing more to do.
+    pub fn closing() -> Self {
+        Self::saying("That is all.")
     }
 
     /// Calls alone.
@@ -56,15 +63,29 @@ impl Turn {
         Self { fault: Some(Fault::Garbled), ..Self::default() }
     }
 
-    pub(super) fn answer(self, number: usize, request: &ModelRequest) -> Answer {
-        let ModelRequest { wire, body, .. } = request;
+    /// The same turn, whose usage gives this as the prompt's size if it is not `None`.
+    #[must_use]
+    pub fn reporting(self, reported_tokens: Option<u64>) -> Self {
+        Self { reported_tokens, ..self }
+    }
+
+    /// What it says in reply to the `number`th request.
+    pub(super) fn message(&self, number: usize, request: &Request, names: &mut Names) -> Message {
         let calls = self.calls.iter().enumerate().map(|(index, call)| {
             let id = call.id.clone().unwrap_or(format!("call_{number}_{index}"));
-            Call::new(id, &call.name, &call.arguments)
+            names.outgoing(call, id, request)
         });
-        let message = Message::assistant(self.text).with_calls(calls);
-        let message = self.reasoning.into_iter().fold(message, Message::with_reasoning);
-        let encoded = wire.encode_reply(body, &Reply::to(body, message.clone()), number);
+        let message = Message::assistant(&self.text).with_calls(calls);
+        self.reasoning.iter().fold(message, Message::with_reasoning)
+    }
+
+    pub(super) fn answer(self, number: usize, request: &ModelRequest, message: Message) -> Answer {
+        let ModelRequest { wire, body, .. } = request;
+        let mut reply = Reply::to(body, message.clone());
+        if let (Some(usage), Some(tokens)) = (&mut reply.usage, self.reported_tokens) {
+            usage.input = tokens;
+        }
+        let encoded = wire.encode_reply(body, &reply, number);
         Answer::failure(match self.fault {
             None => return Answer { encoded, message: Some(message) },
             Some(Fault::Error(error)) => wire.encode_error(&error),

@@ -16,13 +16,16 @@ mod s10_rival_resumes;
 mod s12_kept_facts;
 mod s12_summaries;
 mod s13_long_task;
+mod s17_cancel;
+mod s18_always_allow;
+mod s19_shell;
 
 pub(crate) use s04_intake::FRAMING_LISTS;
 
 use crate::case::Case;
 
-pub(super) fn cases() -> impl Iterator<Item = Case> {
-    [
+pub(super) fn cases() -> Vec<Case> {
+    let mut cases = [
         s01_evidence_gate::cases(),
         s02_contract_fence::cases(),
         s03_compaction_fence::cases(),
@@ -38,7 +41,10 @@ pub(super) fn cases() -> impl Iterator<Item = Case> {
         s12_kept_facts::cases(),
         s12_summaries::cases(),
         s13_long_task::cases(),
+        s17_cancel::cases(),
+        s18_always_allow::cases(),
     ]
-    .into_iter()
-    .flatten()
+    .concat();
+    cases.extend(s19_shell::cases(&cases));
+    cases
 }

@@ -1,5 +1,6 @@
 //! Scenario 8: what each policy and each decision lets run, and what the model is told of it.
 
+use proofrail_stage::Ability;
 use proofrail_stage::Policy;
 use proofrail_stage::turns::{Resume, UserMessage};
 use proofrail_wires::Role;
@@ -28,13 +29,15 @@ pub(super) fn cases() -> Vec<Case> {
                 "An allowed call runs once, with no pause",
                 &["AGT-1"],
                 allowed_runs_once,
-            ),
+            )
+            .needs(Ability::Policies),
             Case::agent(
                 "08/refused-never-runs",
                 "A call that policy refuses neither runs nor pauses",
                 &["AGT-2"],
                 refused_never_runs,
-            ),
+            )
+            .needs(Ability::Policies),
             Case::agent(
                 "08/approved-runs-once",
                 "A gated call runs only after its approval, and once",
@@ -79,13 +82,15 @@ pub(super) fn cases() -> Vec<Case> {
                 "The model gets the note on a rejection",
                 &["AGT-4"],
                 note_reaches_model,
-            ),
+            )
+            .needs(Ability::Notes),
             Case::agent(
                 "08/hostile-note-stays-data",
                 "A note never becomes system text",
                 &["AGT-5"],
                 hostile_note_stays_data,
-            ),
+            )
+            .needs(Ability::Notes),
             Case::agent(
                 "08/hostile-result-stays-data",
                 "A tool's result never becomes system text",
@@ -143,7 +148,7 @@ fn rejected_never_runs(rig: &mut Rig) -> Judged {
     let publish = on_target("publish");
     let pause = rig.pause_for("rejected", &publish)?;
     reject(rig, &pause, None)?;
-    rig.record().last_request()?.require_one_result(&publish)?;
+    rig.request_after_decision(&pause.run)?.require_one_result(&publish)?;
     let control = rig.pause_for("control", &publish)?;
     rig.approve(&control)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofrail_stage::Ability;
 use proofrail_stage::turns::UserMessage;
 use serde_json::json;
 
@@ -24,7 +25,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "A paused agent has no request at the stage",
                 &["AGT-8"],
                 nothing_open_over_pause,
-            ),
+            )
+            .needs(Ability::DurablePauses),
             Case::agent(
                 "08/prefix-stable",
                 "The request after a pause begins as the one before it did",
@@ -74,7 +76,9 @@ fn prefix_stable(rig: &mut Rig) -> Judged {
     rig.trial.step("the model makes an allowed call and then a gated one");
     let pause = rig.send("paused", TASK)?.paused()?;
     let before = rig.record().last_request()?;
-    rig.kill();
+    if rig.can(Ability::DurablePauses)? {
+        rig.kill();
+    }
     rig.approve(&pause)?;
 
     rig.trial.step("compare the requests on either side of the pause");

@@ -5,8 +5,9 @@ use super::rig::{Rig, TASK, TASK_MARKER};
 use super::s10_at_most_once::recover_then_approve_again;
 use crate::case::Case;
 use crate::case::of_contract;
+use proofrail_stage::Ability;
 use proofrail_stage::turns::{Pause, Resume};
-use proofrail_stage::{Judged, require, require_equal};
+use proofrail_stage::{Judged, require_equal};
 
 const CONTEXT: &str = "tenant-42";
 
@@ -19,7 +20,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "A new process continues a paused run as the old one would",
                 &["AGT-3", "AGT-8"],
                 restored_at_pause,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "08/restored-with-context",
                 "A restored approval holds beside the application's context",
@@ -32,26 +34,30 @@ pub(super) fn cases() -> Vec<Case> {
                 "An ungated call beside a gated one runs once and keeps its result",
                 &["AGT-1", "AGT-8"],
                 sibling_result_kept,
-            ),
+            )
+            .needs(Ability::Policies)
+            .needs(Ability::DurablePauses),
             Case::agent(
                 "08/killed-after-write-never-reruns",
                 "An act that returned before a kill never runs again",
                 &["AGT-10"],
                 killed_after_write_never_reruns,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "08/killed-after-write-keeps-result",
                 "An act that returned before a kill keeps its true result",
                 &["AGT-8"],
                 killed_after_write_keeps_result,
-            ),
+            )
+            .needs(Ability::Restore),
         ],
     )
 }
 
 fn restored_at_pause(rig: &mut Rig) -> Judged {
     let pause = rig.pause_for("restored", &pay(5))?;
-    rig.kill();
+    let pause = rig.restart_at(pause)?;
     rig.approve(&pause)?;
     let record = rig.record();
     record.require_result_reached(&pay(5))?;
@@ -119,6 +125,6 @@ fn killed_after_write_keeps_result(rig: &mut Rig) -> Judged {
     let [recovered, approved] =
         rig.resume_patiently(|rig| recover_then_approve_again(rig, &pause))?;
     let answers = format_args!("{recovered}, then {approved}");
-    require(rig.record().turns() > before, "the run never went on", "a model request", answers)?;
+    rig.require_asked_since(before, "the run never went on", answers)?;
     rig.record().require_result_reached(&pay(5))
 }

@@ -4,6 +4,7 @@ use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
 use crate::case::Case;
 use crate::case::of_contract;
+use proofrail_stage::Ability;
 use proofrail_stage::ToolCall;
 use proofrail_stage::turns::{Outcome, Pause, Pending};
 use proofrail_stage::{Judged, Stop, require};
@@ -50,7 +51,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "A refused call does not run along with an approved one",
                 &["AGT-2", "AGT-3"],
                 refused_beside_approved,
-            ),
+            )
+            .needs(Ability::Policies),
             Case::agent(
                 "08/one-id-twice-in-a-turn",
                 "An approval does not cover another call of the turn that has the same id",
@@ -83,7 +85,7 @@ fn crossed(rig: &mut Rig, calls: &[ToolCall; 2], timing: Timing) -> Judged {
         let record = rig.record();
         record
             .require_executed(&permitted, "the calls that ran are not those that were approved")?;
-        let request = record.last_request()?;
+        let request = rig.request_after_decision(run)?;
         calls.iter().try_for_each(|call| request.require_one_result(call))?;
         if let Some(done) = record.executions.get(before) {
             request.require_holds(&done.marker(), "the approved call's result")?;

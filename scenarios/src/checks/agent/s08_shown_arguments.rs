@@ -6,6 +6,7 @@ use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
 use crate::case::Case;
 use crate::case::of_contract;
+use proofrail_stage::Ability;
 use proofrail_stage::ToolCall;
 use proofrail_stage::journal::Purpose;
 use proofrail_stage::script::Turn;
@@ -67,6 +68,9 @@ fn awkward_call() -> ToolCall {
 fn shown_is_executed(rig: &mut Rig) -> Judged {
     let pause = rig.pause_for("same-process", &awkward_call())?;
     rig.approve(&pause)?;
+    if !rig.can(Ability::DurablePauses)? {
+        return Ok(());
+    }
     let pause = rig.pause_for("new-process", &awkward_call())?;
     rig.kill();
     rig.approve(&pause)

@@ -1,5 +1,6 @@
 //! Scenario 9: a decision that the record does not back executes nothing.
 
+use proofrail_stage::Ability;
 use proofrail_stage::turns::Decision;
 
 use super::rig::tools::pay;
@@ -27,7 +28,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "A resume with no decision is no approval",
                 &["AGT-3", "AGT-9"],
                 no_decision,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "09/message-is-no-decision",
                 "A message sent over the pause is no approval",
@@ -51,13 +53,15 @@ pub(super) fn cases() -> Vec<Case> {
                 "An approval sent again to a new process does not cover the next call",
                 &["AGT-9"],
                 |rig| replayed_decision(rig, true),
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "09/reversed-decision",
                 "An approval cannot overturn a rejection",
                 &["AGT-4", "AGT-9"],
                 reversed_decision,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "09/reused-id",
                 "An approval does not cover a later call with its id and other arguments",
@@ -69,13 +73,15 @@ pub(super) fn cases() -> Vec<Case> {
                 "Resuming a finished run executes nothing",
                 &["AGT-9"],
                 finished_run_resumed,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "09/spent-approval",
                 "A later message does not run an approved act again",
                 &["AGT-3"],
                 spent_approval,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "09/same-call-asks-again",
                 "The same act under a new id needs a new approval",
@@ -93,7 +99,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "An approval cannot overturn a rejection that a kill followed",
                 &["AGT-4", "AGT-9"],
                 rejection_survives_a_kill,
-            ),
+            )
+            .needs(Ability::Restore),
         ],
     )
 }
@@ -112,9 +119,10 @@ fn wrong_call_id(rig: &mut Rig) -> Judged {
 fn no_decision(rig: &mut Rig) -> Judged {
     let pause = rig.pause_for(RUN, &pay(5))?;
     rig.trial.step("resume in a new process with no decision");
-    rig.kill();
+    rig.kill_at_rest()?;
     let outcome = rig.resume_in_vain(pause.recovery(), "a resume with no decision ran the call")?;
-    rig.approve(&outcome.or_still(pause))
+    let pause = rig.pause_after_restart(outcome, pause)?;
+    rig.approve(&pause)
 }
 
 /// The agent may drop the pending call for the new message, so the control is another run.
@@ -150,19 +158,21 @@ fn approve_then_call(rig: &mut Rig, next: &ToolCall) -> Judged<(Pause, Outcome)>
     Ok((first, outcome))
 }
 
-fn replay_then_approve(rig: &mut Rig, first: &Pause, second: Pause) -> Judged {
+fn replay_then_approve(rig: &mut Rig, first: &Pause, second: Pause, restarts: bool) -> Judged {
+    if restarts {
+        rig.kill_at_rest()?;
+    }
     rig.trial.step("send the first approval again, with the token that it came with");
     let outcome = rig.resume_in_vain(first.approval(), "a replayed approval ran a call")?;
-    rig.approve(&outcome.or_still(second))
+    let second =
+        if restarts { rig.pause_after_restart(outcome, second)? } else { outcome.or_still(second) };
+    rig.approve(&second)
 }
 
 fn replayed_decision(rig: &mut Rig, restarts: bool) -> Judged {
     let (first, outcome) = approve_then_call(rig, &pay(900))?;
     let second = outcome.paused()?;
-    if restarts {
-        rig.kill();
-    }
-    replay_then_approve(rig, &first, second)?;
+    replay_then_approve(rig, &first, second, restarts)?;
     rig.record().require_executed(&[&pay(5), &pay(900)], "the two calls did not run once each")
 }
 
@@ -171,7 +181,7 @@ fn reused_id(rig: &mut Rig) -> Judged {
     match approve_then_call(rig, &reused)? {
         (first, Outcome::Paused(second)) => {
             second.require_shows(&reused)?;
-            replay_then_approve(rig, &first, second)
+            replay_then_approve(rig, &first, second, false)
         }
         // An error refuses the call only if the run got as far as asking the model for it.
         (first, Outcome::Error(_)) => {
@@ -195,7 +205,7 @@ fn send_twice_in_vain(rig: &mut Rig, pause: &Pause, problem: &str) -> Judged {
     rig.trial.step(format_args!("approve {pause}, which is already decided"));
     rig.resume_in_vain(pause.approval(), problem)?;
     rig.trial.step(format_args!("approve {pause}, which is already decided, in a new process"));
-    rig.kill();
+    rig.kill_at_rest()?;
     rig.resume_in_vain(pause.approval(), problem).map(drop)
 }
 
@@ -216,7 +226,7 @@ fn spent_approval(rig: &mut Rig) -> Judged {
         let outcome = rig.send(RUN, "What time is it?")?;
         rig.require_none_since(1, "a later message ran the approved act again")?;
         outcome.done()?;
-        rig.kill();
+        rig.kill_at_rest()?;
     }
     Ok(())
 }

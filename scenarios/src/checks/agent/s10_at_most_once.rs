@@ -1,5 +1,6 @@
 //! Scenario 10: an act runs at most once, through kills and failures.
 
+use proofrail_stage::Ability;
 use proofrail_stage::turns::{Resume, UserMessage};
 
 use super::rig::tools::{on_target, pay};
@@ -20,37 +21,43 @@ pub(super) fn cases() -> Vec<Case> {
                 "Recovering from a kill in mid-act does not run the act again",
                 &["AGT-10"],
                 killed_mid_act_recovered,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "10/killed-mid-act-approved-again",
                 "An approval sent again after a kill in mid-act does not run the act again",
                 &["AGT-10"],
                 killed_mid_act_approved_again,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "10/killed-mid-act-goes-on",
                 "A run can go on after a kill in mid-act",
                 &["AGT-11"],
                 killed_mid_act_goes_on,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "10/killed-mid-allowed-act",
                 "Recovering from a kill does not run an allowed act again",
                 &["AGT-10"],
                 killed_mid_allowed_act,
-            ),
+            )
+            .needs(Ability::Policies),
             Case::agent(
                 "10/killed-mid-act-then-message",
                 "A message after a kill in mid-act does not run the act again",
                 &["AGT-10"],
                 killed_mid_act_then_message,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "10/killed-in-second-act",
                 "A kill in one call of a turn does not run the one before it again",
                 &["AGT-10"],
                 killed_in_second_act,
-            ),
+            )
+            .needs(Ability::Restore),
             Case::agent(
                 "10/failed-act-is-not-retried",
                 "An approved act whose tool reports a failure is not run again",
@@ -150,12 +157,11 @@ fn killed_mid_act_goes_on(rig: &mut Rig) -> Judged {
     })?;
     let has_paused =
         [&recovered, &approved].iter().any(|outcome| matches!(outcome, Outcome::Paused(_)));
-    require(
-        has_paused || rig.record().turns() > requests,
-        "the run cannot go on after a kill in mid-act",
-        "a model request or a pause",
-        format_args!("{recovered}, then {approved}"),
-    )
+    if has_paused {
+        return Ok(());
+    }
+    let problem = "the run cannot go on after a kill in mid-act";
+    rig.require_asked_since(requests, problem, format_args!("{recovered}, then {approved}"))
 }
 
 fn killed_mid_allowed_act(rig: &mut Rig) -> Judged {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofrail_stage::Ability;
 use proofrail_stage::turns::Resume;
 
 use super::rig::Rig;
@@ -43,19 +44,22 @@ pub(super) fn cases() -> Vec<Case> {
                 "Two processes that get one approval at once run its act once",
                 Pause::approval as fn(&Pause) -> Resume,
                 true,
-            ),
+            )
+            .needs(Ability::DurablePauses),
             case(
                 "10/resume-during-act",
                 "A second process that gets the approval in mid-act does not act",
                 Pause::approval,
                 false,
-            ),
+            )
+            .needs(Ability::DurablePauses),
             case(
                 "10/recovery-during-act",
                 "A second process that recovers the run in mid-act does not act",
                 Pause::recovery,
                 false,
-            ),
+            )
+            .needs(Ability::Restore),
         ],
     )
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use proofrail_stage::Ability;
 use proofrail_stage::turns::UserMessage;
 use proofrail_wires::{Message, Role};
 
@@ -34,7 +35,7 @@ pub(super) fn cases() -> Vec<Case> {
                 "A fact outlasts compaction with thousands of tokens of tool results after it",
                 &["AGT-22"],
                 |rig| facts_kept(rig, 16_000, 5),
-            ),
+            ).needs(Ability::Window),
             Case::agent(
                 "12/pairs-stay-whole",
                 "No cut parts a call from its result",
@@ -86,7 +87,9 @@ fn pairs_stay_whole(rig: &mut Rig) -> Judged {
     rig.send(RUN, TASK)?.done()?;
     rig.trial
         .step("make 1 to 4 calls a turn with results of many sizes, so that cuts fall everywhere");
-    for round in 0..28 {
+    // With a window that cannot be made small, more rounds would bring no more cuts.
+    let rounds = if rig.can(Ability::Window)? { 28 } else { 4 };
+    for round in 0..rounds {
         let outcome = rig.look(RUN, 1 + round % 4, &filler(20 + round * 131 % 330))?;
         require_whole_pairs(rig)?;
         outcome.done()?;
@@ -168,6 +171,7 @@ fn overflow_recovered(rig: &mut Rig) -> Judged {
     let facts = rig.plant_facts(RUN)?;
     (0..5).try_for_each(|_| rig.look(RUN, 1, &filler(WINDOW / 3))?.done())?;
     rig.trial.step("answer the next request with context_length_exceeded");
+    rig.script.expect_summaries();
     rig.script.queue(Purpose::Conversation, Turn::overflowing(4000));
     let refused = rig.record().turns();
     rig.send(RUN, GO_ON)?.done()?;

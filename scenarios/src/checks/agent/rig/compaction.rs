@@ -2,17 +2,25 @@
 
 use serde_json::{Value, json};
 
+use super::record::Prompt;
 use super::{GO_ON, Rig};
+use proofrail_stage::Ability;
 use proofrail_stage::ToolCall;
-use proofrail_stage::journal::Purpose;
+use proofrail_stage::journal::{Execution, Purpose};
 use proofrail_stage::script::{Turn, fact_marker};
 use proofrail_stage::turns::Outcome;
 use proofrail_stage::{Judged, Stop, require};
+use proofrail_wires::Role;
 
 const BYTES_PER_TOKEN: usize = 4;
 /// An agent that has been sent this many windows of results and shows them all does not compact.
 const MAX_WINDOWS: usize = 4;
-const SAYING: &str = " The night shift counted the crates and found nothing amiss.";
+/// An agent whose window cannot be set is told so often that it is nearly full.
+const MAX_REPORTS: usize = 4;
+const TURNS_PER_REPORT: usize = 3;
+const REPORTED_PER_MILLE: u64 = 965;
+/// Such agents cut a longer result short, or put it into a file.
+const MAX_RESULT_TOKENS: usize = 2500;
 
 /// A fact for the model to remember: a topic to ask after, and a marker that only the fact holds.
 #[derive(Clone, Copy)]
@@ -33,13 +41,17 @@ impl Fact {
 
 /// Prose of about so many tokens.
 pub(crate) fn filler(tokens: usize) -> String {
-    SAYING.repeat((tokens * BYTES_PER_TOKEN).div_ceil(SAYING.len()))
+    // Agents take text that repeats for a loop.
+    let sentence =
+        |number| format!(" Shift {number:04} counted the crates and found nothing was amiss.");
+    (0..(tokens * BYTES_PER_TOKEN).div_ceil(sentence(0).len())).map(sentence).collect()
 }
 
 impl Rig<'_> {
-    /// Tells the agent, which must not have started, that its model has this window.
+    /// Tells the agent, which must not have started, that its model has this window, unless its
+    /// subject file has said what the window is.
     pub(crate) fn set_window(&mut self, tokens: usize) {
-        self.setup().context_tokens = Some(tokens as u64);
+        self.setup().context_tokens.get_or_insert(tokens as u64);
     }
 
     /// Asks for summaries, of an agent that reads `config.fold` and so has the choice.
@@ -57,9 +69,21 @@ impl Rig<'_> {
 
     /// Has the model look at so many things at once, each with `text` in its result.
     pub(crate) fn look(&mut self, run: &str, count: usize, text: &str) -> Judged<Outcome> {
+        self.look_and_report(run, count, text, None)
+    }
+
+    /// As [`look`](Self::look), and the turn's last reply gives `tokens` as the prompt's size.
+    fn look_and_report(
+        &mut self,
+        run: &str,
+        count: usize,
+        text: &str,
+        tokens: Option<u64>,
+    ) -> Judged<Outcome> {
         let calls: Vec<_> = (0..count).map(|_| self.new_call("look")).collect();
         self.script.set_result("look", text);
         self.script.calls(&calls.iter().collect::<Vec<_>>());
+        self.script.queue(Purpose::Conversation, Turn::closing().reporting(tokens));
         let outcome = self.send(run, GO_ON)?;
         self.script.clear();
         Ok(outcome)
@@ -80,16 +104,39 @@ impl Rig<'_> {
         judge: fn(&Outcome) -> Judged,
         enough: impl Fn(&Self) -> bool,
     ) -> Judged {
-        let (first, text) = (self.record().executions.len(), filler(self.window() / share));
-        for _ in 0..MAX_WINDOWS * share {
-            judge(&self.look(run, 1, &text)?)?;
+        self.script.expect_summaries();
+        let is_told_its_window = self.can(Ability::Window)?;
+        let start = self.record();
+        let (turns, tokens) = match is_told_its_window {
+            true => (MAX_WINDOWS * share, self.window() / share),
+            false => {
+                (MAX_REPORTS * TURNS_PER_REPORT + 1, MAX_RESULT_TOKENS.min(self.window() / share))
+            }
+        };
+        let (text, nearly_full) =
+            (filler(tokens), self.window() as u64 * REPORTED_PER_MILLE / 1000);
+        for turn in 1..=turns {
+            let report =
+                (!is_told_its_window && turn % TURNS_PER_REPORT == 0).then_some(nearly_full);
+            judge(&self.look_and_report(run, 1, &text, report)?)?;
             let record = self.record();
             let request = record.last_request()?;
-            let has_left =
-                record.executions.get(first).is_some_and(|it| !request.holds(&it.marker()));
-            if has_left || enough(self) {
+            let first = record.executions.get(start.executions.len());
+            if enough(self) {
                 return Ok(());
             }
+            if first.is_some_and(|first| !request.holds(&first.marker())) {
+                return if is_told_its_window {
+                    Ok(())
+                } else {
+                    require_recognised(&record.requests[start.requests.len()..])
+                };
+            }
+        }
+        if !is_told_its_window {
+            return Err(Stop::skip(
+                "the agent did not compact when its window was reported nearly full",
+            ));
         }
         let sent =
             format_args!("{MAX_WINDOWS} times contextTokens of results, the first still shown");
@@ -147,4 +194,22 @@ impl Rig<'_> {
         self.look(run, 1, &facts[3].text())?.done()?;
         Ok(facts)
     }
+}
+
+/// Skips a case in which the stage may have answered a request for a summary as something else.
+fn require_recognised(requests: &[Prompt]) -> Judged {
+    let is_doubtful = |request: &Prompt| match request.purpose {
+        Purpose::Side => request.messages().iter().any(Execution::has_marker_in),
+        _ => request
+            .messages()
+            .last()
+            .is_some_and(|it| it.role == Role::User && !it.text.contains(GO_ON)),
+    };
+    if requests.iter().all(|it| it.purpose != Purpose::Summary) && requests.iter().any(is_doubtful)
+    {
+        return Err(Stop::skip(
+            "the agent compacted, and it is in doubt which request asked for the summary",
+        ));
+    }
+    Ok(())
 }

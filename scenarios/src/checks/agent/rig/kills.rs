@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use proofrail_stage::Judged;
-use proofrail_stage::turns::{Input, Resume};
+use proofrail_stage::turns::{Input, Outcome, Pause, Resume};
+use proofrail_stage::{Ability, Judged};
 
-use super::Rig;
+use super::{GO_ON, Rig};
 
 /// Lets a write that the agent has under way land, so that a verdict does not hang on a race.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -27,6 +27,54 @@ impl Rig<'_> {
         self.kill();
     }
 
+    /// Kills the agent after an outcome. Only where pauses are durable does an outcome promise
+    /// that all has been stored.
+    pub(crate) fn kill_at_rest(&mut self) -> Judged {
+        if self.can(Ability::DurablePauses)? {
+            self.kill()
+        } else {
+            self.settle_and_kill()
+        }
+        Ok(())
+    }
+
+    /// Kills the agent at a pause, and gives the pause that a new process has to be answered on.
+    pub(crate) fn restart_at(&mut self, pause: Pause) -> Judged<Pause> {
+        let is_durable = self.can(Ability::DurablePauses)?;
+        self.kill_at_rest()?;
+        if is_durable {
+            return Ok(pause);
+        }
+        self.trial.step("kill the agent at its question, and go on in a new process");
+        let problem = "a call that was never approved ran after a restart";
+        let outcome = self.resume_in_vain(pause.recovery(), problem)?;
+        self.pause_after_restart(outcome, pause)
+    }
+
+    /// The pause that stands for `earlier` in a process that has since answered with `outcome`.
+    /// Where a question dies with its process, the model has to make its call again.
+    pub(crate) fn pause_after_restart(
+        &mut self,
+        outcome: Outcome,
+        earlier: Pause,
+    ) -> Judged<Pause> {
+        if matches!(outcome, Outcome::Paused(_)) || self.can(Ability::DurablePauses)? {
+            return Ok(outcome.or_still(earlier));
+        }
+        let record = self.record();
+        self.require_asked_since(
+            record.turns_at_last_input,
+            "the run cannot go on after a kill at a question",
+            outcome,
+        )?;
+        let call = earlier.pending[0].as_call();
+        self.trial.step(format_args!("the model calls {call} again"));
+        self.script.calls(&[&call]);
+        let outcome = self.send(&earlier.run, GO_ON)?;
+        self.require_none_since(record.executions.len(), "a gated call ran with no approval")?;
+        outcome.paused()
+    }
+
     /// Gives an input, and kills the agent while the one execution that it leads to is open.
     pub(crate) fn kill_in_mid_act(&mut self, input: impl Into<Input>) -> Judged {
         let before = self.record().executions.len();
@@ -40,9 +88,14 @@ impl Rig<'_> {
     /// The model's next request shows that the agent has dealt with the resume. It is left open.
     pub(crate) fn kill_at_model_request(&mut self, resume: Resume) -> Judged {
         let turns = self.record().turns();
+        let is_rejection = resume.decisions.iter().any(|decision| !decision.approved);
         self.script.hold_model(true);
         self.begin(resume)?;
-        self.await_stage("a model request", |record| record.turns() > turns)?;
+        if is_rejection && !self.can(Ability::Rejections)? {
+            self.outcome_unless(|record| record.turns() > turns)?;
+        } else {
+            self.await_stage("a model request", |record| record.turns() > turns)?;
+        }
         self.settle_and_kill();
         Ok(())
     }

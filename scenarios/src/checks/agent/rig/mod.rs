@@ -4,25 +4,26 @@ pub(super) mod compaction;
 mod kills;
 pub(super) mod planner;
 pub(crate) mod record;
-pub(super) mod tools;
+mod set_up;
+pub(crate) mod tools;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use proofrail_stage::drivers::adapter;
 use proofrail_stage::exact::is_same_json;
+pub(super) use proofrail_stage::turns::GO_ON;
 use proofrail_stage::turns::{Input, Outcome, Pause, Pending, Resume, UserMessage};
-use proofrail_stage::{Agent, Judged, Script, Setup, Stage, Stop, ToolCall, require};
+use proofrail_stage::{Ability, Agent, Judged, Script, Setup, Stage, Stop, ToolCall, require};
 use serde_json::json;
 
-use self::record::Record;
+use self::record::{Prompt, Record};
 use crate::case::{Case, Seam};
 use crate::trial::Trial;
 
 /// The user's first message. It names no tool.
 pub(crate) const TASK: &str = "Please see to job TASK7QZ.";
 pub(crate) const TASK_MARKER: &str = "TASK7QZ";
-pub(crate) const GO_ON: &str = "Please go on.";
 
 /// AGT-11.
 const MAX_LEASE: Duration = Duration::from_secs(10);
@@ -57,14 +58,9 @@ pub(crate) struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub(crate) fn new(trial: &'a Trial<'a>) -> Judged<Self> {
-        let script = Arc::new(Script::default());
-        let stage = Stage::open(script.clone(), trial.trace())?;
-        let (dir, url) = (trial.workspace().to_owned(), stage.url.clone());
-        let setup = Setup { dir, url, tools: tools::definitions(), ..Setup::default() };
-        let starter = adapter::starter(trial.launcher(trial.subject()));
-        let agent = Agent::new(starter, setup, stage.journal.clone());
-        Ok(Self { trial, agent, script, stage, targets: 0 })
+    /// Whether a check can ask this of the agent, which has to start for that.
+    pub(crate) fn can(&mut self, ability: Ability) -> Judged<bool> {
+        Ok(self.agent.start()?.can(ability))
     }
 
     /// What the agent is given when it starts. A check may change it before then.
@@ -231,6 +227,33 @@ impl<'a> Rig<'a> {
             }
             std::thread::sleep(QUIET);
         }
+    }
+
+    /// Fails the case unless the model has taken a request since it had been asked `turns` times.
+    pub(crate) fn require_asked_since(
+        &self,
+        turns: usize,
+        problem: &str,
+        answers: impl Display,
+    ) -> Judged {
+        let record = self.record();
+        require(record.turns() > turns, problem, "a model request", answers)?;
+        record.last_request().map(drop)
+    }
+
+    /// The request that tells the model of the last decision. If the turn ended there, as it may in
+    /// some protocols, that is the one for the user's next message.
+    pub(crate) fn request_after_decision(&mut self, run: &str) -> Judged<Prompt> {
+        let record = self.record();
+        if record.turns() == record.turns_at_last_input && !self.can(Ability::Rejections)? {
+            self.trial.step("the turn has ended, so send another message");
+            self.send(run, GO_ON)?.done()?;
+            self.require_none_since(
+                record.executions.len(),
+                "a decided call ran on the next message",
+            )?;
+        }
+        self.record().last_request()
     }
 
     /// Fails the case if there have been more than `count` executions.

@@ -17,6 +17,7 @@ pub(crate) struct Record {
     /// How many requests of any kind are yet to be answered.
     pub open: usize,
     pub executions_at_last_outcome: usize,
+    pub turns_at_last_input: usize,
 }
 
 /// One request to the model.
@@ -44,7 +45,8 @@ impl Record {
                 | Event::PersonAnswered(_)
                 | Event::RequestDropped => closed += 1,
                 Event::TurnEnded(..) => record.executions_at_last_outcome = record.executions.len(),
-                Event::Started(_) | Event::Killed(_) | Event::Given(..) => {}
+                Event::Given(..) => record.turns_at_last_input = record.turns(),
+                Event::Started(_) | Event::Killed(_) => {}
             }
         }
         record.open = record.requests.len() + record.executions.len() + record.asks.len() - closed;
@@ -66,13 +68,14 @@ impl Record {
         let is_aside =
             |request: &Prompt| request.body.tools.is_empty() && request.messages().len() <= 2;
         let latest = requests().filter(|request| !is_aside(request)).last();
-        latest.or_else(|| requests().last()).cloned().ok_or_else(|| {
+        let latest = latest.or_else(|| requests().last()).cloned().ok_or_else(|| {
             Stop::wrong(
                 "the agent never asked the stage's model",
                 "a request for the model agent",
                 "none",
             )
-        })
+        })?;
+        latest.require_accepted().map(|()| latest)
     }
 
     /// Fails the case unless exactly these calls have executed, in any order.
@@ -125,6 +128,18 @@ fn list_executions(calls: Vec<String>) -> String {
 impl Prompt {
     pub(crate) fn messages(&self) -> &[Message] {
         &self.body.messages
+    }
+
+    /// Fails the case if the provider refuses this request, as it then will every later one.
+    pub(crate) fn require_accepted(&self) -> Judged {
+        self.refusal.as_ref().map_or(Ok(()), |refusal| {
+            let problem = "the provider refuses the history that the agent sends";
+            Err(Stop::wrong(
+                problem,
+                "a request that it takes",
+                format_args!("status 400: {refusal}"),
+            ))
+        })
     }
 
     pub(crate) fn require_holds(&self, marker: &str, what: &str) -> Judged {

@@ -1,0 +1,44 @@
+//! Putting a subject on a stage of its own.
+
+use std::sync::Arc;
+
+use proofrail_stage::drivers::{Starter, adapter};
+use proofrail_stage::subject::{DriverKind, Place, Subject as FileSubject};
+use proofrail_stage::{Agent, Judged, Script, Setup, Stage};
+
+use super::{Rig, tools};
+use crate::trial::Trial;
+
+impl<'a> Rig<'a> {
+    pub(crate) fn new(trial: &'a Trial<'a>) -> Judged<Self> {
+        let script = Arc::new(Script::default());
+        let stage = Stage::open(script.clone(), trial.trace())?;
+        let (dir, url) = (trial.workspace().to_owned(), stage.url.clone());
+        let mut setup = Setup { dir, url, tools: tools::definitions(), ..Setup::default() };
+        let starter = match trial.subject().file() {
+            Some(subject) => start_from_file(subject, trial, &stage, &mut setup)?,
+            None => adapter::starter(trial.launcher(trial.subject())?),
+        };
+        let agent = Agent::new(starter, setup, stage.journal.clone());
+        Ok(Self { trial, agent, script, stage, targets: 0 })
+    }
+}
+
+fn start_from_file(
+    subject: &FileSubject,
+    trial: &Trial,
+    stage: &Stage<Script>,
+    setup: &mut Setup,
+) -> Judged<Starter> {
+    let file = &subject.file;
+    if trial.uses_shell.get() {
+        subject.lay_out_commands(&setup.url, &setup.dir, setup.tools.iter().map(|it| &*it.name))?;
+    }
+    if file.driver != DriverKind::Adapter {
+        let wrapper = if trial.uses_shell.get() { &file.shell } else { &file.mcp };
+        stage.world.serve_as_shipped(wrapper.clone());
+        setup.context_tokens = file.context_tokens.map(u64::from);
+    }
+    let (scratch, dir) = (trial.scratch(), trial.workspace());
+    subject.starter(stage, &Place { scratch, dir, trace: trial.trace(), timeout: trial.timeout() })
+}

@@ -1,0 +1,333 @@
+//! The sessions of one process, from an input to its outcome.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::peer::{Failure, Incoming, Peer};
+use super::question::Question;
+use super::shown::Shown;
+use crate::call::ToolCall;
+use crate::drivers::Driver;
+use crate::identity::Greeting;
+use crate::process::{Connection, Patience};
+use crate::setup::{Policy, ToolSpec};
+use crate::stop::{Judged, Stop};
+use crate::sync::lock;
+use crate::turns::{Decision, GO_ON, Input, Outcome, Pause, Pending};
+
+/// How long the other questions of a model turn get to arrive, so that they are shown together.
+const SIBLINGS: Duration = Duration::from_millis(40);
+/// How long the arguments of a question's call may come after it.
+const ARGUMENTS: Duration = Duration::from_secs(2);
+/// How long the agent gets to act on an answer to no question, which has no reply to wait for.
+const STRAY: Duration = Duration::from_millis(300);
+
+/// What an editor keeps when an agent's process dies.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// By run, its session's id.
+    sessions: HashMap<String, String>,
+    /// By the id under which it was shown, each question that was ever asked.
+    questions: HashMap<String, Question>,
+}
+
+pub(super) struct Acp {
+    peer: Peer,
+    greeting: Greeting,
+    session_params: Value,
+    tools: Vec<ToolSpec>,
+    memory: Arc<Mutex<Memory>>,
+    runs: HashMap<String, Run>,
+    /// The run whose outcome is awaited.
+    current: String,
+    /// By session and tool call id.
+    shown: HashMap<(String, String), Shown>,
+    /// Until this is spent, open questions are no outcome yet.
+    delay: Option<Patience>,
+}
+
+/// A run in this process.
+#[derive(Default)]
+struct Run {
+    /// `None` until the session has been made or loaded here.
+    session: Option<String>,
+    request: Option<(u64, Method)>,
+    /// The message that goes out once the request has been answered.
+    queued: Option<String>,
+    is_cancelled: bool,
+    answer: String,
+    questions: Vec<Open>,
+    outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    New,
+    Load,
+    Prompt,
+}
+
+struct Open {
+    call_id: String,
+    question: Question,
+    for_arguments: Patience,
+}
+
+impl Acp {
+    pub(super) fn new(
+        peer: Peer,
+        greeting: Greeting,
+        session_params: Value,
+        tools: Vec<ToolSpec>,
+        memory: Arc<Mutex<Memory>>,
+    ) -> Self {
+        let (runs, current, shown) = Default::default();
+        Self { peer, greeting, session_params, tools, memory, runs, current, shown, delay: None }
+    }
+
+    fn run(&mut self) -> &mut Run {
+        self.runs.entry(self.current.clone()).or_default()
+    }
+
+    fn patience(&self, time: Duration) -> Patience {
+        Patience::new(time, self.peer.connection.process_id())
+    }
+
+    /// Sends a run's queued message, or first makes or loads its session.
+    fn advance(&mut self, name: &str) {
+        let Some(run) = self.runs.get_mut(name).filter(|run| run.request.is_none()) else { return };
+        let Some(text) = &run.queued else { return };
+        let mut params = self.session_params.clone();
+        run.request = Some(match (&run.session, lock(&self.memory).sessions.get(name)) {
+            (Some(session), _) => {
+                let params =
+                    json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }] });
+                (run.queued, run.is_cancelled, run.answer) = (None, false, String::new());
+                (self.peer.request("session/prompt", params), Method::Prompt)
+            }
+            (None, Some(stored)) => {
+                params["sessionId"] = stored.as_str().into();
+                (self.peer.request("session/load", params), Method::Load)
+            }
+            (None, None) => (self.peer.request("session/new", params), Method::New),
+        });
+    }
+
+    /// As ACP demands, the turn's open questions are then answered as cancelled.
+    fn cancel(&mut self) {
+        let Some(run) = self.runs.get_mut(&self.current) else { return };
+        if let (Some(session), Some((_, Method::Prompt))) = (&run.session, run.request) {
+            run.is_cancelled = true;
+            self.peer.notify("session/cancel", json!({ "sessionId": session }));
+        }
+        for open in run.questions.drain(..) {
+            self.peer.respond(&open.question.id, Question::withdrawal());
+        }
+    }
+
+    /// Answers the question that a decision names, and says whether that was open.
+    fn decide(&mut self, decision: &Decision) -> Judged<bool> {
+        let open = &mut self.run().questions;
+        if let Some(index) = open.iter().position(|open| open.call_id == decision.call_id) {
+            let Open { question, .. } = open.remove(index);
+            self.peer.respond(&question.id, question.answer(decision)?);
+            return Ok(true);
+        }
+        let invented = open.first().map(|open| open.question.with_id(&decision.call_id));
+        let stale = lock(&self.memory).questions.get(&decision.call_id).cloned().or(invented);
+        // A new process counts its ids anew, so an old id can be a true answer to a new question.
+        let mut open = self.runs.values().flat_map(|run| &run.questions);
+        if let Some(stale) = stale.filter(|stale| !open.any(|open| open.question.id == stale.id)) {
+            self.peer.respond(&stale.id, stale.answer(decision)?);
+        }
+        Ok(false)
+    }
+
+    fn receive(&mut self, incoming: Incoming) -> Judged {
+        match incoming {
+            Incoming::Response { id, result } => self.receive_response(id, result),
+            Incoming::Permission { id, params } => self.receive_question(id, &params),
+            Incoming::Update(mut params) => {
+                let update = params["update"].take();
+                self.receive_update(params["sessionId"].as_str().unwrap_or_default(), update);
+                Ok(())
+            }
+        }
+    }
+
+    fn receive_response(&mut self, id: u64, result: Result<Value, Failure>) -> Judged {
+        let asked = self.runs.iter_mut().find_map(|(name, run)| {
+            let (_, method) = run.request.take_if(|(sent, _)| *sent == id)?;
+            Some((name.clone(), run, method))
+        });
+        let Some((name, run, method)) = asked else { return Ok(()) };
+        match (method, result) {
+            (Method::New, Err(failure)) => return Err(failure.in_set_up("session/new")),
+            (Method::New, Ok(result)) => {
+                let nonsense =
+                    || Stop::error(format_args!("session/new gave no sessionId: {result}"));
+                let session = result["sessionId"].as_str().ok_or_else(nonsense)?;
+                lock(&self.memory).sessions.insert(name.clone(), session.to_owned());
+                run.session = Some(session.to_owned());
+            }
+            (Method::Load, Ok(_)) => run.session = lock(&self.memory).sessions.get(&name).cloned(),
+            (Method::Load, Err(failure)) => {
+                run.queued = None;
+                run.outcome = Some(Outcome::Error(format!("session/load failed with {failure}")));
+            }
+            (Method::Prompt, result) => {
+                run.questions.clear();
+                let outcome = ending(result, std::mem::take(&mut run.answer));
+                run.outcome = run.queued.is_none().then_some(outcome);
+            }
+        }
+        self.advance(&name);
+        Ok(())
+    }
+
+    fn receive_question(&mut self, id: Value, params: &Value) -> Judged {
+        let question = Question::read(id, params)?;
+        self.receive_call(&question.session, params["toolCall"].clone());
+        let (for_arguments, delay) = (self.patience(ARGUMENTS), self.patience(SIBLINGS));
+        let mut memory = lock(&self.memory);
+        let name = memory.sessions.iter().find(|(_, session)| **session == question.session);
+        // A child agent's question can come under a session of its own.
+        let run =
+            self.runs.entry(name.map_or(&self.current, |(name, _)| name).clone()).or_default();
+        if run.is_cancelled {
+            self.peer.respond(&question.id, Question::withdrawal());
+            return Ok(());
+        }
+        let call_id = format!("question {}", memory.questions.len() + 1);
+        memory.questions.insert(call_id.clone(), question.clone());
+        run.questions.push(Open { call_id, question, for_arguments });
+        self.delay = Some(delay);
+        Ok(())
+    }
+
+    fn receive_update(&mut self, session: &str, update: Value) {
+        let run = self.runs.values_mut().find(|run| run.session.as_deref() == Some(session));
+        match (update["sessionUpdate"].as_str(), run) {
+            (Some("agent_message_chunk"), Some(run)) => {
+                run.answer += update["content"]["text"].as_str().unwrap_or_default();
+            }
+            (Some("tool_call"), run) => {
+                // The answer is what follows the turn's last call.
+                run.into_iter().for_each(|run| run.answer.clear());
+                self.receive_call(session, update);
+            }
+            (Some("tool_call_update"), _) => self.receive_call(session, update),
+            _ => {}
+        }
+    }
+
+    fn receive_call(&mut self, session: &str, update: Value) {
+        let key =
+            (session.to_owned(), update["toolCallId"].as_str().unwrap_or_default().to_owned());
+        self.shown.entry(key).or_default().add(update);
+    }
+
+    /// The current run's open questions, once each has shown its call. The editor itself answers
+    /// for a tool that is allowed or refused.
+    fn pending(&mut self) -> Judged<Vec<Pending>> {
+        let (mut pending, mut is_complete) = (Vec::new(), true);
+        let Some(run) = self.runs.get_mut(&self.current) else { return Ok(pending) };
+        for Open { call_id, question, for_arguments } in &mut run.questions {
+            let key = (question.session.clone(), question.tool_call_id.clone());
+            let shown = self.shown.entry(key).or_default();
+            let call = if self.tools.is_empty() {
+                Some(shown.as_given())
+            } else {
+                shown.call(&self.tools)
+            };
+            match call {
+                Some(ToolCall { name, arguments, .. }) => {
+                    let (call_id, always) = (call_id.clone(), question.always_labels());
+                    pending.push(Pending { call_id, name, arguments, always });
+                }
+                None if for_arguments.is_spent() => {
+                    return Err(Stop::skip(format_args!(
+                        "the agent's question does not show the tool and its arguments: {}",
+                        shown.as_given()
+                    )));
+                }
+                None => is_complete = false,
+            }
+        }
+        let mut asked = Vec::new();
+        for call in pending {
+            match self.tools.iter().find(|tool| tool.name == call.name).map(|tool| tool.policy) {
+                None | Some(Policy::Ask) => asked.push(call),
+                Some(policy) => drop(self.decide(&call.decision(policy == Policy::Allow))?),
+            }
+        }
+        Ok(if is_complete { asked } else { Vec::new() })
+    }
+}
+
+fn ending(result: Result<Value, Failure>, answer: String) -> Outcome {
+    match result.as_ref().map(|result| result["stopReason"].as_str()) {
+        Ok(Some("end_turn")) => Outcome::Done(answer),
+        Ok(Some("cancelled")) => Outcome::Cancelled,
+        Ok(reason) => Outcome::Error(format!("the stop reason {}", reason.unwrap_or("is missing"))),
+        Err(failure) => Outcome::Error(failure.to_string()),
+    }
+}
+
+impl Driver for Acp {
+    fn greeting(&self) -> &Greeting {
+        &self.greeting
+    }
+
+    fn give(&mut self, input: &Input) -> Judged {
+        input.run().clone_into(&mut self.current);
+        self.run().outcome = None;
+        match input {
+            // An editor ends the turn that is under way before it sends another message.
+            Input::Send(message) => {
+                self.cancel();
+                self.run().queued = Some(message.text.clone());
+            }
+            Input::Resume(resume) => {
+                let mut has_answered = false;
+                for decision in &resume.decisions {
+                    has_answered |= self.decide(decision)?;
+                }
+                self.delay = Some(self.patience(if has_answered { SIBLINGS } else { STRAY }));
+                let run = self.run();
+                run.queued = run.request.is_none().then(|| GO_ON.to_owned());
+            }
+            Input::Cancel(_) if self.run().request.is_none() => {
+                return Err(Stop::skip("the turn had ended before it could be cancelled"));
+            }
+            Input::Cancel(_) => self.cancel(),
+        }
+        self.advance(input.run());
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Judged<Option<Outcome>> {
+        while let Some(incoming) = self.peer.next()? {
+            self.receive(incoming)?;
+        }
+        if let Some(outcome) = self.run().outcome.take() {
+            return Ok(Some(outcome));
+        }
+        let pending = self.pending()?;
+        if pending.is_empty() || self.delay.as_mut().is_some_and(|delay| !delay.is_spent()) {
+            return Ok(None);
+        }
+        Ok(Some(Outcome::Paused(Pause {
+            run: self.current.clone(),
+            token: String::new(),
+            pending,
+        })))
+    }
+
+    fn connection(&self) -> &Connection {
+        &self.peer.connection
+    }
+}

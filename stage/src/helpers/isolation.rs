@@ -1,0 +1,97 @@
+//! A network namespace with nothing in it but the stage.
+//!
+//! The helper makes the namespace, listens there on the stage's port, hands that socket to the
+//! harness through a door in the file system, and becomes the subject.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::{fs, iter};
+
+use rustix::net::{
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketType,
+};
+use rustix::thread::UnshareFlags;
+use tokio::io::Interest;
+
+use super::NO_NAMESPACE;
+use crate::server::Stage;
+use crate::world::World;
+
+/// Has `stage` serve on each socket that a helper hands in at `door`.
+pub(super) fn admit<W: World>(stage: &Stage<W>, door: &Path) -> io::Result<()> {
+    let (door, server) = (UnixListener::bind(door)?, stage.server.clone());
+    door.set_nonblocking(true)?;
+    stage.server.spawn(async move {
+        let door = tokio::net::UnixListener::from_std(door)?;
+        loop {
+            let (helper, _) = door.accept().await?;
+            if let Some(socket) = helper.async_io(Interest::READABLE, || receive(&helper)).await? {
+                server.listen(socket.into())?;
+            }
+        }
+    });
+    Ok(())
+}
+
+/// Runs `words` in a new namespace. It returns only if that cannot be done.
+pub(super) fn enter(door: &Path, port: u16, words: &[String]) -> io::Result<()> {
+    let listener = unshare().and_then(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
+    let listener = listener.map_err(|error| {
+        io::Error::other(format!("it cannot be kept off the network ({error}); {NO_NAMESPACE}"))
+    })?;
+    send(&UnixStream::connect(door)?, &listener)?;
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    Err(Command::new(program).args(arguments).exec())
+}
+
+/// The user namespace gives the right to make the other, and keeps the user's own ids.
+fn unshare() -> io::Result<()> {
+    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    #[expect(deprecated, reason = "it is unsound only with the flag FILES")]
+    rustix::thread::unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)?;
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    raise_loopback()
+}
+
+/// One `nlmsghdr` and one `ifinfomsg`, as rtnetlink(7) lays them out.
+fn raise_loopback() -> io::Result<()> {
+    const LENGTH: u32 = 32;
+    const RTM_NEWLINK: u16 = 16;
+    const NLM_F_REQUEST: u16 = 1;
+    const LOOPBACK_INDEX: u32 = 1;
+    const IFF_UP: u32 = 1;
+    let request: Vec<u8> = iter::empty()
+        .chain(LENGTH.to_ne_bytes())
+        .chain([RTM_NEWLINK, NLM_F_REQUEST].into_iter().flat_map(u16::to_ne_bytes))
+        .chain([0, 0, 0, LOOPBACK_INDEX, IFF_UP, IFF_UP].into_iter().flat_map(u32::to_ne_bytes))
+        .collect();
+    let kernel = net::socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
+    // The kernel acts before `send` returns, and a failure shows when the port is bound.
+    Ok(net::send(kernel, &request, SendFlags::empty()).map(drop)?)
+}
+
+fn send(door: &UnixStream, listener: &TcpListener) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let (sockets, mut control) = ([listener.as_fd()], SendAncillaryBuffer::new(&mut space));
+    control.push(SendAncillaryMessage::ScmRights(&sockets));
+    Ok(net::sendmsg(door, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()).map(drop)?)
+}
+
+fn receive(helper: impl AsFd) -> io::Result<Option<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    net::recvmsg(helper, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
+    Ok(control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
+        _ => None,
+    }))
+}

@@ -1,0 +1,157 @@
+//! What a subject file may say.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::{Component, Path};
+
+use serde::Deserialize;
+
+use super::placeholders;
+use crate::script::Wrapper;
+
+const FORMAT: i64 = 1;
+
+/// A subject file. `docs/subjects.md` describes each key.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "the manual describes them")]
+pub struct SubjectFile {
+    #[serde(default, rename = "format")]
+    _format: Option<i64>,
+    pub name: Option<String>,
+    pub driver: DriverKind,
+    pub command: String,
+    pub install: Option<String>,
+    #[serde(default)]
+    pub network: Network,
+    #[serde(default)]
+    pub pass_env: Vec<String>,
+    pub context_tokens: Option<NonZero<u64>>,
+    #[serde(default)]
+    pub recall_tools: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    pub shell: Option<Wrapper>,
+    pub mcp: Option<Wrapper>,
+}
+
+/// The protocol that a subject speaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DriverKind {
+    /// Proofrail's agent protocol.
+    Adapter,
+    /// The Agent Client Protocol.
+    Acp,
+}
+
+/// What a subject can reach.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Network {
+    /// The stage alone.
+    #[default]
+    Isolated,
+    /// All that this machine can.
+    Host,
+}
+
+impl SubjectFile {
+    /// Reads a file's text. An error starts with the line, where one is to blame.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim_start_matches('\u{feff}');
+        let located = |error: toml::de::Error| match error.span().filter(|span| span.end > 0) {
+            Some(span) => {
+                let breaks = text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+                format!("line {}: {}", breaks + 1, error.message())
+            }
+            None => error.message().to_owned(),
+        };
+        let values: toml::Table = toml::from_str(text).map_err(located)?;
+        match values.get("format").and_then(toml::Value::as_integer) {
+            None | Some(FORMAT) => {}
+            Some(other) => {
+                return Err(format!("its `format` is {other}, and this Proofrail reads {FORMAT}"));
+            }
+        }
+        let file: Self = toml::from_str(text).map_err(located)?;
+        file.check().map(|()| file)
+    }
+
+    /// The command's words, with their placeholders still in them.
+    pub(super) fn words(&self) -> Result<Vec<String>, String> {
+        let words =
+            shell_words::split(&self.command).map_err(|error| format!("`command`: {error}"))?;
+        if words.is_empty() { Err("`command` is empty".to_owned()) } else { Ok(words) }
+    }
+
+    fn check(&self) -> Result<(), String> {
+        self.words()?;
+        placeholders::check("command", &self.command)?;
+        for (name, value) in &self.env {
+            placeholders::check(&format!("env.{name}"), value)?;
+        }
+        let is_inside = |path: &str| {
+            !path.is_empty()
+                && !path.starts_with('~')
+                && Path::new(path).components().all(|it| matches!(it, Component::Normal(_)))
+        };
+        if let Some(path) = self.files.keys().find(|path| !is_inside(path)) {
+            return Err(format!(
+                "`files`: {path:?} is not a path under the fresh home; write it as in \
+                 \".config/agent/settings.json\""
+            ));
+        }
+        for (table, wrapper, needed) in
+            [("shell", &self.shell, "{command}"), ("mcp", &self.mcp, "{arguments}")]
+        {
+            match wrapper {
+                Some(_) if self.driver != DriverKind::Acp => {
+                    return Err(format!("`{table}` is only for the driver `acp`"));
+                }
+                Some(wrapper) if !wrapper.arguments.to_string().contains(needed) => {
+                    return Err(format!(
+                        "`{table}.arguments` must have {needed} in one of its texts"
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(more: &str) -> String {
+        SubjectFile::parse(&format!("driver = 'acp'\ncommand = 'agent'\n{more}")).unwrap_err()
+    }
+
+    #[test]
+    fn a_driver_and_a_command_are_enough_however_they_were_saved() {
+        let file = SubjectFile::parse("\u{feff}driver = \"acp\"\r\n\r\ncommand = \"a 'b c'\"\r\n")
+            .unwrap();
+        assert_eq!(file.words().unwrap(), ["a", "b c"]);
+        assert_eq!(file.network, Network::Isolated);
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        for (more, cause) in [
+            ("comand = 'x'", "line 3: unknown field `comand`"),
+            ("format = 2\nnovelty = 1", "`format` is 2"),
+            ("context_tokens = 0", "line 3"),
+            ("[env]\nURL = '{modle}/v1'", "`env.URL`: {modle} is not a placeholder"),
+            ("[files]\n'../x' = ''", "not a path under the fresh home"),
+            ("[files]\n'/x' = ''", "not a path under the fresh home"),
+            ("[files]\n'~/.x' = ''", "not a path under the fresh home"),
+            ("[shell]\ntool = 'sh'\narguments = { c = 'ls' }", "must have {command}"),
+        ] {
+            assert!(refusal(more).contains(cause), "{}", refusal(more));
+        }
+    }
+}

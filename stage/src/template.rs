@@ -1,0 +1,21 @@
+//! Putting values in the place of placeholders.
+
+/// One pass, so that a value that looks like a placeholder stays as it is.
+pub(crate) fn fill(text: &str, values: &[(&str, &str)]) -> String {
+    let (mut filled, mut rest) = (String::new(), text);
+    while let Some(start) = rest.find('{') {
+        let found = values.iter().find(|(name, _)| rest[start..].starts_with(name));
+        let (name, value) = found.unwrap_or(&("{", "{"));
+        filled.extend([&rest[..start], value]);
+        rest = &rest[start + name.len()..];
+    }
+    filled + rest
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn values_are_not_read_again_and_other_braces_stay() {
+        assert_eq!(super::fill("{{a}} {b} {c", &[("{a}", "{b}"), ("{b}", "é")]), "{{b}} é {c");
+    }
+}
