@@ -16,8 +16,8 @@ pub(super) struct Header {
     pub line: u64,
     /// Where the row starts.
     pub offset: usize,
-    /// A row above it is as full as the header, so it may be a run.
-    pub follows_full_row: bool,
+    /// The rows above it that are as full as the header, and so may be runs.
+    pub full_rows_above: Vec<Vec<String>>,
 }
 
 impl Header {
@@ -31,15 +31,16 @@ impl Header {
                     |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
                 let names = split(row);
                 if filled(&names) > 1 && names.iter().any(|name| columns::is_task(name)) {
-                    let mut above = head[..offset].split(|&byte| byte == line_end);
-                    let follows_full_row = above.any(|row| filled(&split(row)) >= filled(&names));
+                    let above = head[..offset].split(|&byte| byte == line_end);
+                    let full_rows_above =
+                        above.map(split).filter(|row| filled(row) >= filled(&names)).collect();
                     return Some(Self {
                         names,
                         separator,
                         line_end,
                         line,
                         offset,
-                        follows_full_row,
+                        full_rows_above,
                     });
                 }
             }

@@ -41,7 +41,7 @@ impl Status {
             ("cancelled canceled aborted interrupted", Status::CANCELLED),
             ("unscored skipped pending running", Status::UNSCORED),
         ];
-        let letters = cell.bytes().filter(|byte| !b" _-".contains(byte));
+        let letters = cell.bytes().filter(|byte| !b" _-.".contains(byte));
         let letters = letters.map(|byte| byte.to_ascii_lowercase());
         let is_it = |word: &str| letters.clone().eq(word.bytes());
         let kind = KINDS.iter().find(|(words, _)| words.split_ascii_whitespace().any(is_it));

@@ -99,7 +99,7 @@ impl Collector {
     /// Records that a log holds fewer runs than it says that it should.
     pub(crate) fn lack_runs(&mut self, path: &Path, cause: impl Display) {
         let message = format!(
-            "{}: {cause}; finish the runs, or grade without them with --allow missing-runs",
+            "{}: {cause}; supply the runs, or grade without them with --allow missing-runs",
             path.display()
         );
         self.block(Blocker::new(BlockerKind::MissingRuns, message));

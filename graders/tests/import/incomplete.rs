@@ -40,6 +40,14 @@ fn repeats_that_were_never_logged_are_missing_and_a_smaller_design_is_not() {
 }
 
 #[test]
+fn runs_above_the_header_are_missing_and_a_title_is_not() {
+    let rows = sheet("arm,task,score", 9, |task| format!("base,t{task},0\nnew,t{task},1\n"));
+    let under = |above| Folder::with("a.csv", format!("{above}\n{rows}"));
+    blocks(under("base,u,1\nnew,u,0").logs(), MISSING, &["above its header on line 3"]);
+    passes(under("Results,May,2026").logs());
+}
+
+#[test]
 fn a_log_is_held_to_the_runs_that_it_planned() {
     let plans = [
         ("/eval/dataset", json!({"sample_ids": Vec::from_iter(0..30)})),

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use proofrail_render::text::counted;
 
 use self::split::{Row, each_row};
-use super::cells::Marks;
+use super::cells::{self, Marks};
 use super::columns::Columns;
 use super::header::{Header, bare};
 use super::reading::key;
@@ -31,19 +31,36 @@ pub(super) fn read(
     if !columns.choose_metric(import.scores.chosen.as_deref()) {
         columns.score = Some(score_column(import, path, header, &columns).map_err(at_header)?);
     }
-    if header.follows_full_row {
-        import
-            .runs
-            .note(path, format!("all above the header on line {} was passed over", header.line));
-    }
+    let marks = if header.separator == b';' { Marks::Continental } else { Marks::English };
+    check_rows_above(import, path, header, &columns, marks);
     let mut text = contents.into_reader();
     io::copy(&mut text.by_ref().take(header.offset as u64), &mut io::sink())
         .map_err(|error| Error::in_file(path, error))?;
-    let marks = if header.separator == b';' { Marks::Continental } else { Marks::English };
     let mut table = Table::new(import, path, marks);
     let layout = table.layout(columns);
     each_row(text, path, header, |row| add_row(&mut table, header, &layout, row))?;
     table.finish()
+}
+
+/// Sorting a file's lines leaves its header among the runs.
+fn check_rows_above(
+    import: &mut Import,
+    path: &Path,
+    header: &Header,
+    columns: &Columns,
+    marks: Marks,
+) {
+    let (range, line) = (import.runs.range, header.line);
+    let score = |row: &Vec<String>| {
+        range.admit(cells::score(row.get(columns.score?)?, marks, range).ok()??)
+    };
+    if header.full_rows_above.iter().any(|row| score(row).is_some()) {
+        import
+            .runs
+            .lack_runs(path, format!("the runs above its header on line {line} were not read"));
+    } else if !header.full_rows_above.is_empty() {
+        import.runs.note(path, format!("all above the header on line {line} was passed over"));
+    }
 }
 
 fn add_row(
