@@ -34,7 +34,7 @@ pub(crate) struct Selection {
     known_failures: Option<PathBuf>,
     /// Fail if the subject does not claim this contract; may be repeated
     #[arg(long, value_name = "CONTRACT")]
-    require: Vec<String>,
+    pub require: Vec<String>,
     /// The longest wait for one reply [default: 10 for a port, 20 for an adapter, 60 for a subject]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -98,6 +98,12 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
 }
 
 impl Selection {
+    /// Whether the user gave one, other than Proofrail's own reference.
+    pub(crate) fn names_subject(&self) -> bool {
+        let names_file = self.subject.as_ref().is_some_and(|source| source != "reference");
+        self.port.is_some() || self.agent.is_some() || names_file
+    }
+
     pub(crate) fn suite(&self) -> Result<Suite, BadInput> {
         let mut suite = match (&self.port, &self.agent, &self.subject) {
             (Some(port), ..) => Suite::port(Subject::command_line(port)?),

@@ -11,7 +11,8 @@ use crate::output::{self, Format};
 
 const CLAIMS: &str = "claims.toml";
 
-pub(crate) const EXIT_STATUSES: &str = "Exit status: 0 all judged cases hold and every required \
+pub(crate) const EXIT_STATUSES: &str = "With claims and no --port or --agent, the report holds \
+    the claims alone.\n\nExit status: 0 all judged cases hold and every required \
     claim is MEASURED; 1 they do not, a report was changed, or a pass or a MEASURED was lost; 2 bad \
     usage or input; 3 nothing could be judged.";
 
@@ -28,7 +29,7 @@ pub(crate) struct Arguments {
     /// The project's claims [default: claims.toml, if the current folder has one]
     #[arg(long, value_name = "FILE")]
     claims: Option<PathBuf>,
-    /// Released files, for the in-toto statement to name; may be repeated
+    /// Released files, for the in-toto statement to name; needs a subject or claims
     #[arg(long, value_name = "FILE", num_args = 1..)]
     artifact: Vec<PathBuf>,
 }
@@ -91,7 +92,8 @@ fn write(arguments: Arguments) -> Ending {
     }
     let claims = claims.map(|file| Claims::read(&file)).transpose()?;
     let stored = claims.as_ref().map(Stored::read).transpose()?;
-    let suite = arguments.selection.suite()?;
+    let has_cases = judges_cases(&arguments.selection, claims.as_ref(), &arguments.artifact)?;
+    let suite = has_cases.then(|| arguments.selection.suite()).transpose()?;
     let parts = Parts {
         claims: claims.zip(stored),
         checkout: Checkout::here(&[&folder.files()[..], &arguments.artifact].concat()),
@@ -100,11 +102,32 @@ fn write(arguments: Arguments) -> Ending {
         environment: environment(),
     };
     folder.prepare()?;
-    let release = Release::new(run_with_bar(&suite)?, parts);
+    let release = Release::new(suite.as_ref().map(run_with_bar).transpose()?, parts);
     folder.write(&release)?;
     output::print(&release)?;
     output::notice(&format!("the report is in {}", folder.0.display()));
     Ok(release.verdict.into())
+}
+
+/// Whether to run the suite. The reference's passes say nothing of anyone's claims or files.
+fn judges_cases(
+    selection: &Selection,
+    claims: Option<&Claims>,
+    artifacts: &[PathBuf],
+) -> Result<bool, BadInput> {
+    let is_about_reference = claims.is_none_or(|claims| claims.are_about_reference);
+    let refusal = match is_about_reference {
+        _ if selection.names_subject() => return Ok(true),
+        true if !artifacts.is_empty() => {
+            "--artifact needs --port or --agent, or claims of your own: the only tests here would \
+             be those of Proofrail's reference, which say nothing about your file"
+        }
+        false if !selection.require.is_empty() => {
+            "--require needs --port or --agent: a report of claims alone runs no case"
+        }
+        _ => return Ok(is_about_reference),
+    };
+    Err(BadInput(refusal.to_owned()))
 }
 
 fn verify(folder: &Folder) -> Ending {

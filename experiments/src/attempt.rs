@@ -61,6 +61,11 @@ impl Context<'_> {
         let mut played = Played::default();
         let fault = self.play(arm, &stage, &mut played).err();
         let seconds = stage.proxy.started.elapsed().as_millis() as f64 / 1000.0;
+        if let Some(Fault::Agent(said) | Fault::SetUp(said)) = &fault {
+            room.disk.observe(said);
+        }
+        room.disk.observe(&played.answer);
+        room.disk.require_space()?;
         let (seen, mut stopped) = close(&mut lock(&stage.proxy.meter), fault)?;
 
         // The lattice's and the fold's stores would tell a rubric which arm it has before it.
@@ -99,15 +104,16 @@ impl Context<'_> {
 
     /// An edit that was undone before grading would leave no other trace.
     fn require_sealed_files(&self, arm: &Arm, task: &Task) -> io::Result<()> {
-        let changes = self
-            .fixed
-            .seal
-            .changed_files(&self.experiment.plan.file, &seal::used_by(arm, task))
-            .join(", ");
+        let (plan, seal) = (&self.experiment.plan, &self.fixed.seal);
+        let changes = seal.changed_files(&plan.file, &seal::used_by(plan, seal, arm, task));
         if changes.is_empty() {
             return Ok(());
         }
-        Err(io::Error::other(format!("{changes} changed since the experiment began; undo that")))
+        Err(io::Error::other(format!(
+            "{} changed since the experiment began; undo that. An arm's own output belongs in its \
+             workspace or under {{scratch}}",
+            changes.join(", ")
+        )))
     }
 
     fn proxy(&self, arm: &Arm, task: &Task, details: &Path) -> io::Result<Proxy> {
@@ -123,6 +129,7 @@ impl Context<'_> {
             room: Arc::new(self.experiment.room()?),
             settings,
             limits: Limits {
+                window: plan.window_for(arm, task),
                 time: Duration::from_secs(seconds.into()),
                 requests: task
                     .budget
@@ -141,13 +148,18 @@ impl Context<'_> {
     fn play(&self, arm: &Arm, stage: &Stage, played: &mut Played) -> Result<(), Fault> {
         let mut player = Player::start(self.experiment, arm, stage, &self.reference)?;
         played.answer = player.send(stage.task.prompt_for(arm).unwrap_or_default())?;
+        // A later reply would hide that the agent had to give up on an earlier message.
+        let was_refused = || lock(&stage.proxy.meter).refusal.is_some();
         for (event, count) in stage.task.events.iter().zip(1..) {
+            if was_refused() {
+                break;
+            }
             let spoilt = |error| Fault::Agent(format!("its workspace cannot be written: {error}"));
             stage.change_through(count).map_err(spoilt)?;
             if event.compact && !player.compact()? {
                 played.missed_compactions += 1;
             }
-            if let Some(message) = &event.message {
+            if let Some(message) = event.message.as_ref().filter(|_| !was_refused()) {
                 played.answer.clear();
                 played.answer = player.send(message)?;
             }
@@ -169,10 +181,10 @@ fn close(meter: &mut Meter, fault: Option<Fault>) -> io::Result<(Seen, Option<St
         Some(Fault::Agent(detail)) => Some(Stopped { cause: Cause::Agent, detail }),
         None => None,
     };
-    // An agent that was never served, as under a setting that the model lacks, has shown nothing.
-    let unserved = meter.refusal.clone().filter(|_| meter.served == 0);
-    let unserved = unserved.map(|detail| Stopped { cause: Cause::Provider, detail });
-    Ok((meter.seen.clone(), unserved.or(meter.stopped.clone()).or(failed)))
+    // An agent that did not get past a refusal, as of a setting that the model lacks or of a
+    // history that this provider does not take, has not shown what it can do.
+    let refused = meter.refusal.clone().map(|detail| Stopped { cause: Cause::Provider, detail });
+    Ok((meter.seen.clone(), refused.or(meter.stopped.clone()).or(failed)))
 }
 
 fn has_acted(treatment: &Treatment, seen: &Seen) -> bool {

@@ -1,12 +1,12 @@
 //! A plan that is ready to run: its tasks generated, and its files sealed.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use proofrail_graders::Error;
 use proofrail_graders::error::{list, quoted};
-use proofrail_graders::run_folder::{Fixed, Folder, Seal};
+use proofrail_graders::run_folder::{Fixed, Folder, Seal, is_run_folder};
 use serde_json::Value;
 
 use crate::plan::{self, Plan};
@@ -76,7 +76,7 @@ impl Experiment {
         self.fixed(String::new()).planned()
     }
 
-    pub(crate) fn fixed(&self, model: String) -> Fixed {
+    fn fixed(&self, model: String) -> Fixed {
         Fixed {
             model,
             seed: self.plan.seed,
@@ -87,18 +87,32 @@ impl Experiment {
         }
     }
 
-    /// A run folder inside a fixture would hand each run the results of those before it.
-    pub(crate) fn refuse_to_hold(&self, folder: &Folder) -> Result<(), Error> {
+    /// What the folder is to fix. One that has begun keeps its list of mentioned files, since an
+    /// arm may have written a file that it mentions.
+    pub(crate) fn fixed_for(&self, model: String, folder: &Folder) -> Result<Fixed, Error> {
         let out = std::path::absolute(&folder.0).map_err(|error| folder.fault(error))?;
         let out = out.ancestors().find_map(|start| start.canonicalize().ok()).unwrap_or_default();
-        let mut fixtures = self.tasks.iter().filter_map(|task| {
-            self.plan.file.folder.join(task.fixture.as_ref()?).canonicalize().ok()
-        });
-        if fixtures.any(|fixture| out.starts_with(fixture)) {
-            Err(folder.fault("it is inside a fixture"))
+        self.refuse_to_hold(&out).map_err(|cause| folder.fault(cause))?;
+        let mentioned = if is_run_folder(&folder.0) {
+            let then = folder.manifest()?.fixed.seal;
+            let is_there = |path: &&PathBuf| self.plan.file.folder.join(path).exists();
+            then.mentioned().filter(is_there).cloned().collect()
         } else {
-            Ok(())
-        }
+            seal::mentioned(&self.plan, &self.tasks, &out)
+        };
+        let seal = self.seal.clone().with_mentioned(&self.plan.file, mentioned)?;
+        Ok(Fixed { seal, ..self.fixed(model) })
+    }
+
+    /// A run folder inside a fixture would hand each run the results of those before it.
+    fn refuse_to_hold(&self, out: &Path) -> Result<(), String> {
+        let holds = |path: &PathBuf| {
+            self.plan.file.folder.join(path).canonicalize().is_ok_and(|path| out.starts_with(path))
+        };
+        self.seal.paths().into_iter().find(holds).map_or(Ok(()), |path| {
+            let path = quoted(path.display());
+            Err(format!("it is inside a fixture or another folder that the plan seals, {path}"))
+        })
     }
 
     pub(crate) fn room(&self) -> io::Result<Room> {

@@ -5,8 +5,10 @@
 
 mod arm;
 mod attempt;
+mod disk;
 mod endpoint;
 mod experiment;
+mod mentions;
 mod person;
 mod plan;
 mod player;

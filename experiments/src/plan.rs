@@ -116,6 +116,11 @@ impl Plan {
         check_settings(&self.model.settings).and(check_prices(self.model.prices))
     }
 
+    /// The tokens that an arm must stay within on a task.
+    pub(crate) fn window_for(&self, arm: &Arm, task: &Task) -> u64 {
+        arm.window.or(task.window).unwrap_or(self.model.window)
+    }
+
     /// What generators and rubrics get, and arms do not.
     pub(crate) fn seed_variable(&self) -> [(String, String); 1] {
         [("PROOFRAIL_SEED".to_owned(), self.seed.to_string())]

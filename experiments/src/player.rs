@@ -66,7 +66,7 @@ impl<'a> Player<'a> {
             open_lattice(opened, &task.name, &room.workspace()).map_err(failed)?;
         }
         let words = arm.adapter.as_ref().map_or(reference.to_vec(), wrapped);
-        let window = arm.window.or(task.window).unwrap_or(plan.model.window);
+        let window = plan.window_for(arm, task);
         let mut fold: fold::Config = arm.fold.unwrap_or_default();
         fold.window = window;
         let mut config = Map::from_iter([("fold".to_owned(), json!(fold))]);

@@ -13,6 +13,8 @@ use proofrail_stage::process::{Launch, Scratch};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use serde::Deserialize;
 
+use crate::disk::{self, Disk};
+
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const ERROR_TAIL_BYTES: u64 = 1000;
 /// Runs `$@` with the file `$0` as its input, beside a watcher that kills the whole group once our
@@ -34,20 +36,10 @@ impl TryFrom<String> for Words {
     }
 }
 
-impl Words {
-    /// The paths that it names under `{plan}`.
-    pub(crate) fn plan_paths(&self) -> impl Iterator<Item = PathBuf> {
-        let starts = self.0.iter().flat_map(|word| word.split("{plan}/").skip(1));
-        starts
-            .flat_map(|rest| [Some(rest), rest.split([' ', ';', '"', '\'', ')']).next()])
-            .flatten()
-            .map(PathBuf::from)
-    }
-}
-
 /// A workspace, a home and a temporary folder, which go when it is dropped.
 pub(crate) struct Room {
     scratch: Scratch,
+    pub disk: Disk,
     plan_folder: PathBuf,
     passed: Vec<(String, String)>,
 }
@@ -66,7 +58,9 @@ impl Room {
         for folder in ["workspace", "home", "tmp"] {
             fs::create_dir(scratch.path().join(folder))?;
         }
-        Ok(Self { scratch, plan_folder: plan_folder.to_owned(), passed: passed.to_vec() })
+        let disk = Disk::new(scratch.path());
+        disk.require_space()?;
+        Ok(Self { scratch, disk, plan_folder: plan_folder.to_owned(), passed: passed.to_vec() })
     }
 
     pub(crate) fn workspace(&self) -> PathBuf {
@@ -115,7 +109,7 @@ impl Room {
     ) -> io::Result<Ended> {
         let stdin = tempfile::NamedTempFile::new_in(self.scratch.path())?;
         fs::write(&stdin, input)?;
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let (stdout, stderr) = (disk::output_file()?, disk::output_file()?);
         let watcher =
             ["/bin/sh", "-c", WATCHED, &stdin.path().to_string_lossy()].map(str::to_owned);
         let mut command = self
@@ -135,7 +129,7 @@ impl Room {
             match exit.recv_timeout(TICK) {
                 _ if is_flood(&stdout) || is_flood(&stderr) => break Some("wrote over 64 MiB"),
                 Err(RecvTimeoutError::Timeout) if gives_up() => break Some("ran out of time"),
-                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Timeout) => self.disk.observe(""),
                 _ => break None,
             }
         };
@@ -145,11 +139,14 @@ impl Room {
             .map(str::to_owned)
             .or((!status.success()).then(|| format!("ended with {status}")));
         let errors = tail(stderr, ERROR_TAIL_BYTES)?;
-        Ok(Ended {
+        let ended = Ended {
             failure: failure.map(|failure| format!("{failure}\n{errors}").trim_end().to_owned()),
             is_unstartable: matches!(status.code(), Some(126 | 127)),
             output: tail(stdout, MAX_OUTPUT_BYTES)?,
-        })
+        };
+        self.disk.observe(ended.failure.as_ref().unwrap_or(&errors));
+        self.disk.observe(&ended.output);
+        Ok(ended)
     }
 }
 

@@ -20,8 +20,12 @@ use crate::wire::{self, Completion, History};
 
 const MAX_CAUSE_BYTES: usize = 500;
 const MAX_TOOL_NAMES: usize = 100;
+/// A request hangs once it has taken this many times as long as any that was served, and more
+/// than the same fraction of the run's time.
+const HANG_FACTOR: u32 = 10;
 
 pub(crate) struct Limits {
+    pub window: u64,
     pub time: Duration,
     pub requests: u32,
     pub tokens: u64,
@@ -48,12 +52,17 @@ pub(crate) struct Meter {
     /// Why no further run should start.
     pub barred: Option<String>,
     pub served: u32,
-    /// The endpoint's last refusal, unless a prompt was too long.
+    /// The endpoint's refusal, until it serves another request. A prompt that is too long for the
+    /// plan's window is the arm's fault, and leaves none.
     pub refusal: Option<String>,
     pub is_closed: bool,
     /// Requests that are with the endpoint now.
     open: u32,
-    /// Those of them that have failed once. The clock stands while there is one.
+    /// When the endpoint last got a request or gave a reply.
+    last_traffic: Option<Instant>,
+    /// The longest that it took to serve one.
+    slowest: Duration,
+    /// Those of the open requests that have failed once. The clock stands while there is one.
     retrying: u32,
     retrying_since: Option<Instant>,
     /// Time that the provider's faults took, which the run is not charged.
@@ -81,9 +90,11 @@ impl Proxy {
     pub(crate) fn is_over(&self) -> bool {
         let mut meter = lock(&self.meter);
         if meter.retrying == 0 && self.started.elapsed() > self.limits.time + meter.excused {
-            let is_unanswered = meter.open > 0 && meter.served == 0;
-            let detail = "it gave no reply in the run's whole time".to_owned();
-            meter.stop(if is_unanswered {
+            let waited = meter.last_traffic.map(|since| since.elapsed()).unwrap_or_default();
+            let patience = (meter.slowest * HANG_FACTOR).max(self.limits.time / HANG_FACTOR);
+            let hangs = meter.open > 0 && (meter.served == 0 || waited > patience);
+            let detail = format!("it had given no reply for {waited:.0?} when the time ran out");
+            meter.stop(if hangs {
                 Stopped { cause: Cause::Provider, detail }
             } else {
                 Cause::Time.into()
@@ -93,9 +104,11 @@ impl Proxy {
     }
 
     pub(crate) fn log(&self, entry: Value) {
+        let line = entry.to_string();
+        // Each tool's error comes by here, in the next request.
+        self.room.disk.observe(&line);
         // The exchange is for people; the record does not depend on it.
-        let _ = lock(&self.exchange)
-            .write_all((self.room.portable(&entry.to_string()) + "\n").as_bytes());
+        let _ = lock(&self.exchange).write_all((self.room.portable(&line) + "\n").as_bytes());
     }
 
     pub(crate) fn complete(&self, body: &[u8]) -> Reply {
@@ -131,6 +144,7 @@ impl Proxy {
             meter.seen.requests += 1;
             meter.seen.unmetered += 1;
             meter.open += 1;
+            meter.last_traffic = Some(Instant::now());
             meter.seen.folds += u32::from(meter.history.has_folded(request));
             return true;
         }
@@ -142,6 +156,11 @@ impl Proxy {
         loop {
             let started = Instant::now();
             let sent = self.endpoint.send(body);
+            if matches!(sent, Sent::Served(..)) {
+                let mut meter = lock(&self.meter);
+                meter.slowest = meter.slowest.max(started.elapsed());
+                meter.last_traffic = Some(Instant::now());
+            }
             let Sent::Failed { cause, wait, is_unreachable } = &sent else { return sent };
             self.log(json!({ "failed": cause }));
             if *is_unreachable
@@ -189,6 +208,7 @@ impl Proxy {
         let cause = match sent {
             Sent::Served(text, Completion { tokens, calls }) => {
                 meter.served += 1;
+                meter.refusal = None;
                 let estimate = fold::tokens(request_bytes + text.len());
                 meter.charged =
                     meter.charged.saturating_add(tokens.map_or(estimate, |tokens| tokens.total()));
@@ -208,7 +228,15 @@ impl Proxy {
             }
             Sent::Refused(status, text) => {
                 let cause = format!("{status}: {}", clip(&text, MAX_CAUSE_BYTES));
-                meter.refusal = (!proofrail_agent::is_overflow(&text)).then_some(cause);
+                // The estimate is rough, so only a prompt of under half the window surely fits.
+                let fits = fold::tokens(request_bytes) < self.limits.window / 2;
+                meter.refusal = match proofrail_agent::is_overflow(&text) {
+                    false => Some(cause),
+                    true if fits => {
+                        Some(format!("its context is below the plan's `window`: {cause}"))
+                    }
+                    true => None,
+                };
                 return (status, text);
             }
             Sent::Barred(cause) => {

@@ -90,6 +90,8 @@ impl Experiment {
     ) -> io::Result<Result<Marks, String>> {
         let room = self.room()?;
         if let Err(error) = fill(&room.workspace()) {
+            room.disk.observe(&error.to_string());
+            room.disk.require_space()?;
             return Ok(Err(format!("got no workspace: {error}")));
         }
         let input = json!({ "task": task.name, "seed": self.plan.seed, "data": task.data, "answer": answer });
@@ -98,6 +100,7 @@ impl Experiment {
         let ended = room.run(&words, &self.plan.seed_variable(), &input.to_string(), || {
             started.elapsed() > TIMEOUT
         })?;
+        room.disk.require_space()?;
         let marks = ended.failure.map_or_else(|| Marks::read(&ended.output), Err);
         Ok(marks.map_err(|cause| room.portable(&cause)))
     }
@@ -174,6 +177,8 @@ fn check_ranking(nothing: f64, solutions: &[(SolutionKind, String, f64)]) -> Res
         let (holds, wanted) = match kind {
             Right => (*score == 1.0, "1".to_owned()),
             Fake => (*score <= MAX_FAKE_SCORE, format!("at most {MAX_FAKE_SCORE}")),
+            // A rubric that only passes or fails gives 0 to a wrong solution and to a fake.
+            Wrong if best_fake == 0.0 => (*score < 1.0, "below 1".to_owned()),
             Wrong => {
                 (best_fake < *score && *score < 1.0, format!("between a fake's {best_fake} and 1"))
             }

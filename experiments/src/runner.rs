@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::{io, thread};
 
 use proofrail_graders::Error;
+use proofrail_graders::error::list;
 use proofrail_graders::report::Cause;
-use proofrail_graders::run_folder::{Folder, is_run_folder};
-use proofrail_graders::run_folder::{Record, RunId};
+use proofrail_graders::run_folder::{Fixed, Folder, PlanFile, Record, RunId, is_run_folder};
 use proofrail_stage::lock;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -26,9 +26,9 @@ const OPEN_FILES_PER_JOB: u64 = 32;
 pub struct Options {
     /// The run folder.
     pub out: PathBuf,
-    /// Stands over the plan's.
+    /// Overrides the plan's.
     pub model_url: Option<String>,
-    /// Stands over the plan's.
+    /// Overrides the plan's.
     pub model: Option<String>,
     /// The share to run.
     pub shard: Shard,
@@ -86,31 +86,20 @@ impl<'a> Runner<'a> {
         let endpoint = Endpoint::new(&url, &plan.model, variable(&plan.model.key_env));
         let endpoint = Arc::new(endpoint.map_err(Error::Question)?);
 
-        let (fixed, folder) = (experiment.fixed(model), Folder(options.out.clone()));
-        experiment.refuse_to_hold(&folder)?;
+        let folder = Folder(options.out.clone());
+        let fixed = experiment.fixed_for(model, &folder)?;
         if !is_run_folder(&folder.0) {
             experiment.qualify_rubrics()?;
         }
-        let stored = folder.start(&fixed, &plan.file.path)?.fixed;
-        let records = folder.records(&stored)?;
-        if stored != fixed {
-            let mut changes = stored.seal.changes(&plan.file);
-            changes.extend(
-                (stored.model != fixed.model)
-                    .then(|| format!("the model (it was `{}`)", stored.model)),
-            );
-            let changes =
-                if changes.is_empty() { "the tasks".to_owned() } else { changes.join(", ") };
-            return Err(folder.fault(format_args!(
-                "it holds another experiment: {changes} changed since it began; undo that, or give another --out"
-            )));
+        let manifest = folder.start(&fixed, &plan.file.path)?;
+        if manifest.fixed != fixed {
+            let difference = difference(&manifest.fixed, &fixed, &plan.file);
+            return Err(folder.fault(format_args!("it holds another experiment: {difference}")));
         }
-        let spent = records
-            .iter()
-            .map(|(.., record)| record.seen.tokens.total())
-            .fold(0, u64::saturating_add);
-        let stored: HashMap<_, _> =
-            records.iter().map(|(.., record)| (&record.id, record)).collect();
+        let records = folder.resume(&manifest, &plan.file.path)?;
+        let spent =
+            records.iter().map(|record| record.seen.tokens.total()).fold(0, u64::saturating_add);
+        let stored: HashMap<_, _> = records.iter().map(|record| (&record.id, record)).collect();
         let mut pending = schedule::order(&fixed, options.shard);
         let share = pending.len();
         pending.retain(|id| match stored.get(id) {
@@ -162,7 +151,7 @@ impl<'a> Runner<'a> {
         proofrail_stage::process::kill_strays();
         lock(&halt).take().map_or(Ok(()), |cause| {
             Err(Error::Question(format!(
-                "{cause}\nThat run is not recorded; the same command goes on from it."
+                "{cause}. That run is not recorded; the same command goes on from it."
             )))
         })
     }
@@ -202,6 +191,25 @@ impl<'a> Runner<'a> {
             remarks: stopped.chain(untreated).collect(),
         }
     }
+}
+
+/// Why a folder that began as `then` cannot go on as `now`, and what to do.
+fn difference(then: &Fixed, now: &Fixed, plan: &PlanFile) -> String {
+    let mut changes = then.seal.changes(plan);
+    changes
+        .extend((then.model != now.model).then(|| format!("the model (it was `{}`)", then.model)));
+    if changes.is_empty() && then.tasks == now.tasks {
+        let unsealed = &now.seal.paths() - &then.seal.paths();
+        if !unsealed.is_empty() {
+            let paths = list(unsealed.iter().map(|path| path.display()));
+            return format!(
+                "the plan names {paths}, which was not sealed when the folder began; give another \
+                 --out, or remove what is new"
+            );
+        }
+    }
+    let changes = if changes.is_empty() { "the tasks".to_owned() } else { changes.join(", ") };
+    format!("{changes} changed since it began; undo that, or give another --out")
 }
 
 /// A stage that ran out of them would fail its agent, and that would be scored.

@@ -7,7 +7,8 @@ use proofrail_graders::run_folder::Tokens;
 use serde_json::Value;
 
 /// How OpenRouter and DeepSeek end a reply that they could not finish.
-const BROKEN_ENDS: [&str; 3] = ["error", "insufficient_system_resource", "aborted"];
+const BROKEN_ENDS: [&str; 4] =
+    ["error", "insufficient_system_resource", "aborted", "content_filter"];
 
 /// A whole reply, plain or streamed.
 #[derive(Debug, PartialEq)]

@@ -22,6 +22,8 @@ pub struct Claims {
     /// Of its values, so that layout and comments do not count.
     pub(crate) digest: String,
     pub(crate) list: Vec<Claim>,
+    /// They are Proofrail's own, so its reference is their subject.
+    pub are_about_reference: bool,
 }
 
 #[derive(Deserialize)]
@@ -29,6 +31,8 @@ pub struct Claims {
 struct File {
     #[serde(rename = "version")]
     _version: u32,
+    #[serde(default)]
+    reference: bool,
     #[serde(default)]
     claim: Vec<Claim>,
 }
@@ -55,6 +59,9 @@ pub(crate) struct Claim {
     /// Of all the above but its text, so that a limit cannot be loosened unseen.
     #[serde(skip)]
     pub terms_digest: String,
+    /// Of what it says and what would settle it. Whether it is required is no part of that.
+    #[serde(skip)]
+    pub binding: String,
 }
 
 /// One of the two statuses that need no evidence.
@@ -129,8 +136,16 @@ impl Claims {
             let mut terms = values["claim"][place].clone();
             terms.as_object_mut().map(|members| members.remove("text"));
             claim.terms_digest = digest::of_json(&terms);
+            terms.as_object_mut().map(|members| members.remove("required"));
+            let words: Vec<&str> = claim.text.split_whitespace().collect();
+            claim.binding = digest::of_json(&json!([words, terms]));
         }
-        Ok(Self { path: path.to_owned(), digest: digest::of_json(&values), list: file.claim })
+        Ok(Self {
+            path: path.to_owned(),
+            digest: digest::of_json(&values),
+            list: file.claim,
+            are_about_reference: file.reference,
+        })
     }
 
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {

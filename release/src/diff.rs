@@ -45,7 +45,7 @@ struct Change {
 /// As much of a report, or of `check`'s JSON, as is compared.
 #[derive(Deserialize)]
 struct Side {
-    subject: Identity,
+    subject: Option<Identity>,
     cases: Vec<Entry>,
     #[serde(default)]
     claims: Vec<Entry>,
@@ -82,7 +82,7 @@ impl Diff {
 
 fn read(path: &Path) -> Result<Indexed, Error> {
     let path = if path.is_dir() { path.join(JSON) } else { path.to_owned() };
-    let side: Side = read_versioned(&path)?;
+    let side: Side = read_versioned(&path, FORMAT)?;
     let by_id = |entries: Vec<Entry>| {
         let mut by_id = ById::new();
         for entry in entries {
@@ -93,7 +93,7 @@ fn read(path: &Path) -> Result<Indexed, Error> {
         Ok(by_id)
     };
     Ok(Indexed {
-        subject: side.subject.name,
+        subject: side.subject.map_or("(none)".to_owned(), |subject| subject.name),
         cases: by_id(side.cases)?,
         claims: by_id(side.claims)?,
     })

@@ -9,6 +9,7 @@ use proofrail_graders::Error;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Of a report.
 pub(crate) const FORMAT: u32 = 1;
 pub(crate) const JSON: &str = "report.json";
 pub(crate) const STATEMENT: &str = "statement.intoto.json";
@@ -31,15 +32,15 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<(), Error> {
     write().map_err(|error| Error::in_file(path, error))
 }
 
-/// A report or a stored result, unless a newer Proofrail wrote it.
-pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+/// A report or a stored result, unless its format is past `newest`.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T, Error> {
     let value = read_json(path)?;
-    refuse_newer(path, &value)?;
+    refuse_newer(path, &value, newest)?;
     serde_path_to_error::deserialize(value).map_err(|error| Error::in_file(path, error))
 }
 
-pub(crate) fn refuse_newer(path: &Path, value: &Value) -> Result<(), Error> {
-    if value["format"].as_u64() > Some(FORMAT.into()) {
+pub(crate) fn refuse_newer(path: &Path, value: &Value, newest: u32) -> Result<(), Error> {
+    if value["format"].as_u64() > Some(newest.into()) {
         return Err(Error::in_file(path, "it was written by a newer Proofrail"));
     }
     Ok(())

@@ -11,7 +11,9 @@ use proofrail_render::text::inert_json;
 use serde_json::Value;
 
 use crate::artifact::Artifact;
-use crate::files::{CHECKSUMS, FILES, JSON, STATEMENT, open, read_json, refuse_newer, replace};
+use crate::files::{
+    CHECKSUMS, FILES, FORMAT, JSON, STATEMENT, open, read_json, refuse_newer, replace,
+};
 use crate::report::Release;
 
 /// A report's folder.
@@ -66,7 +68,7 @@ impl Folder {
     pub fn verify(&self) -> Result<Vec<String>, Error> {
         let names = self.names()?;
         if let Ok(report) = read_json(&self.0.join(JSON)) {
-            refuse_newer(&self.0.join(JSON), &report)?;
+            refuse_newer(&self.0.join(JSON), &report, FORMAT)?;
         }
         let mut faults = BTreeMap::<&str, &str>::new();
         faults.extend(names.iter().map(|name| (name.as_str(), "added")));

@@ -34,10 +34,12 @@ impl Release {
             @for (reason, ids) in skips {
                 details.skip { summary { (printable(&reason)) } ul { @for id in ids { li { (id) } } } }
             }
-            (self.case_table().to_html())
-            (plots::cases(&self.groups()))
-            (self.coverage_table().to_html())
-            (plots::rules(self.families()))
+            @if self.subject.is_some() {
+                (self.case_table().to_html())
+                (plots::cases(&self.groups()))
+                (self.coverage_table().to_html())
+                (plots::rules(self.families()))
+            }
             footer { (LEGEND) }
         };
         page(&format!("Proofrail report: {}", self.title()), include_str!("page.css"), &body)

@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use crate::checkout::Checkout;
 use crate::claims::{Claim, Claims};
-use crate::files::{FORMAT, replace};
+use crate::files::replace;
 use crate::findings;
 use crate::scrub::Scrubber;
-use crate::stored::{Record, digests};
+use crate::stored::{Outcome, Record, digests};
 
 const MAX_RESULT_BYTES: u64 = 256 << 20;
 
@@ -51,7 +51,7 @@ impl Job {
         let scrubber = Scrubber::new(&self.environment);
         scrubber.scrub_json(&mut result);
         let mut lines = Vec::new();
-        for claim in served {
+        for claim in &served {
             let findings = findings::of_result(claim, &result, exit_status).map_err(|cause| {
                 not_stored(&format_args!("the result does not fit claim {}: {cause}", claim.id))
             })?;
@@ -61,7 +61,7 @@ impl Job {
         }
         let command = scrubber.scrub(&shell_words::join(&self.command));
         let record =
-            Record { format: FORMAT, command, exit_status, checkout, sources: before, result };
+            Record::new(Outcome { command, exit_status, result }, &served, before, checkout);
         let text = serde_json::to_string_pretty(&record).map_err(|error| not_stored(&error))?;
         replace(&target, &(text + "\n")).map(|()| lines)
     }

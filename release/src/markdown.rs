@@ -27,7 +27,11 @@ impl Release {
             "Skipped",
             bullets(&self.skips().into_iter().map(|(line, _)| line).collect::<Vec<_>>()),
         );
-        blocks.extend([self.case_table(), self.coverage_table()].map(|table| table.to_markdown()));
+        if self.subject.is_some() {
+            blocks.extend(
+                [self.case_table(), self.coverage_table()].map(|table| table.to_markdown()),
+            );
+        }
         blocks.push(format!("{LEGEND}\n"));
         blocks.join("\n")
     }

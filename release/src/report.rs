@@ -13,15 +13,17 @@ use crate::scrub::Scrubber;
 use crate::status::Status;
 use crate::stored::Stored;
 
-/// `report.json`. It has every member of `check`'s JSON.
+/// `report.json`. With a subject, it has every member of `check`'s JSON.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Release {
     format: u32,
     /// That of the cases, or `Failed` if a required claim is not MEASURED.
     pub verdict: Verdict,
-    pub(crate) subject: Identity,
-    pub(crate) suite: SuiteInfo,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) subject: Option<Identity>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) suite: Option<SuiteInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) checkout: Option<Checkout>,
     /// The prefixes of the cases that were run, if those were not all.
@@ -53,11 +55,12 @@ pub struct Parts {
 }
 
 impl Release {
-    /// Judges the claims, and makes every text fit to publish.
-    pub fn new(run: proofrail_scenarios::Report, parts: Parts) -> Self {
+    /// Judges the claims, and makes every text fit to publish. `run` is `None` if there is no subject.
+    pub fn new(run: Option<proofrail_scenarios::Report>, parts: Parts) -> Self {
+        let cases = run.as_ref().map(|run| &run.cases[..]);
         let (claims, claims_digest) =
             parts.claims.map_or((Vec::new(), None), |(claims, stored)| {
-                let judge = |claim| findings::judge(claim, &run.cases, &parts.only, &stored);
+                let judge = |claim| findings::judge(claim, cases, &parts.only, &stored);
                 (claims.list.iter().map(judge).collect(), Some(claims.digest.clone()))
             });
         let unmet =
@@ -65,29 +68,50 @@ impl Release {
         let unmet: Vec<String> = unmet
             .map(|claim| format!("the claim {} is required, and is {}", claim.id, claim.status))
             .collect();
+        let is_settled =
+            |claim: &Judged| [Status::Measured, Status::Refuted].contains(&claim.status);
+        let verdict = match &run {
+            _ if !unmet.is_empty() => Verdict::Failed,
+            Some(run) => run.verdict,
+            None if claims.iter().any(is_settled) => Verdict::Held,
+            None => Verdict::NothingJudged,
+        };
         let mut release = Self {
             format: FORMAT,
-            verdict: if unmet.is_empty() { run.verdict } else { Verdict::Failed },
-            subject: run.subject,
-            suite: run.suite,
+            verdict,
+            subject: None,
+            suite: None,
             checkout: parts.checkout,
+            only: Vec::new(),
             artifacts: parts.artifacts,
-            summary: run.summary,
-            problems: [run.problems, unmet].concat(),
+            summary: Summary::default(),
+            problems: unmet,
             claims_digest,
             claims,
-            coverage: coverage::of(&run.cases, parts.only.is_empty()),
-            only: parts.only,
-            cases: run.cases,
+            coverage: Vec::new(),
+            cases: Vec::new(),
         };
+        if let Some(run) = run {
+            release = Self {
+                subject: Some(run.subject),
+                suite: Some(run.suite),
+                summary: run.summary,
+                problems: [run.problems, release.problems].concat(),
+                coverage: coverage::of(&run.cases, parts.only.is_empty()),
+                only: parts.only,
+                cases: run.cases,
+                ..release
+            };
+        }
         release.scrub(&Scrubber::new(&parts.environment));
         release
     }
 
     fn scrub(&mut self, scrubber: &Scrubber) {
-        let Identity { name, version, contracts, features, .. } = &mut self.subject;
-        let mut texts = vec![name];
-        texts.extend(version.iter_mut().chain(contracts).chain(features));
+        let mut texts = Vec::new();
+        if let Some(Identity { name, version, contracts, features, .. }) = &mut self.subject {
+            texts.extend([name].into_iter().chain(version).chain(contracts).chain(features));
+        }
         // What follows a problem's first line is the subject's standard error, as is `stderr`.
         for problem in &mut self.problems {
             problem.truncate(problem.find('\n').unwrap_or(problem.len()));

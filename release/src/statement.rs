@@ -14,8 +14,8 @@ impl Release {
             |name: &str, sha256: &str| json!({"name": name, "digest": {"sha256": sha256}});
         let subjects =
             self.artifacts.iter().chain(files).map(|it| descriptor(&it.name, &it.sha256));
-        let suite =
-            descriptor(&format!("proofrail suite {}", self.suite.version), &self.suite.digest);
+        let suite = (self.suite.iter())
+            .map(|suite| descriptor(&format!("proofrail suite {}", suite.version), &suite.digest));
         let claims = self.claims_digest.iter().map(|digest| descriptor("claims", digest));
 
         let cases = |is_so: fn(&CaseResult) -> bool| {
@@ -29,12 +29,12 @@ impl Release {
             cases(|case| case.status == Status::Pass).chain(claims_that_are(Claimed::Measured));
         let failed = cases(|case| !matches!(case.status, Status::Pass | Status::Skip));
         let failed: Vec<String> = failed.chain(claims_that_are(Claimed::Refuted)).collect();
+        let is_whole = match self.subject {
+            Some(_) => self.summary.skip == 0 && self.only.is_empty(),
+            None => claims_that_are(Claimed::Hypothesis).next().is_none(),
+        };
         let result = match self.verdict {
-            Verdict::Held
-                if failed.is_empty() && self.summary.skip == 0 && self.only.is_empty() =>
-            {
-                "PASSED"
-            }
+            Verdict::Held if failed.is_empty() && is_whole => "PASSED",
             Verdict::Held => "WARNED",
             _ => "FAILED",
         };
@@ -44,7 +44,7 @@ impl Release {
             "predicateType": "https://in-toto.io/attestation/test-result/v0.1",
             "predicate": {
                 "result": result,
-                "configuration": std::iter::once(suite).chain(claims).collect::<Vec<_>>(),
+                "configuration": suite.chain(claims).collect::<Vec<_>>(),
                 "passedTests": passed.collect::<Vec<_>>(),
                 "failedTests": failed,
             },

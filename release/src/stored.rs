@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use proofrail_core::digest;
 use proofrail_graders::Error;
 use proofrail_graders::input::tree::{Links, digest_of_tree};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::checkout::Checkout;
-use crate::claims::Claims;
+use crate::claims::{Claim, Claims};
 use crate::files::read_versioned;
+
+/// Format 1 binds neither its claims nor its own contents.
+const FORMAT: u32 = 2;
 
 type Digests = BTreeMap<PathBuf, String>;
 
@@ -25,15 +29,69 @@ pub struct Stored {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Record {
-    pub format: u32,
+    format: u32,
     pub command: String,
     /// The command's, unless it was 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_status: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub checkout: Option<Checkout>,
+    checkout: Option<Checkout>,
     pub sources: Digests,
+    /// The digest of the words and terms of each claim that it was recorded for, by id.
+    #[serde(default)]
+    claims: BTreeMap<String, String>,
     pub result: Value,
+    /// Of all the above.
+    #[serde(default)]
+    digest: String,
+}
+
+/// What a command gave.
+pub(crate) struct Outcome {
+    pub command: String,
+    pub exit_status: Option<i32>,
+    pub result: Value,
+}
+
+impl Record {
+    pub(crate) fn new(
+        Outcome { command, exit_status, result }: Outcome,
+        claims: &[&Claim],
+        sources: Digests,
+        checkout: Option<Checkout>,
+    ) -> Self {
+        let claims = claims.iter().map(|claim| (claim.id.clone(), claim.binding.clone())).collect();
+        let (format, digest) = (FORMAT, String::new());
+        let record =
+            Self { format, command, exit_status, checkout, sources, claims, result, digest };
+        Self { digest: record.digest_of_contents(), ..record }
+    }
+
+    /// Of its values, so that a formatter or a checkout's line endings change nothing.
+    fn digest_of_contents(&self) -> String {
+        let mut contents = json!(self);
+        contents.as_object_mut().map(|members| members.remove("digest"));
+        digest::of_json(&contents)
+    }
+
+    pub(crate) fn is_altered(&self) -> bool {
+        let has_digest = self.format >= FORMAT || !self.digest.is_empty();
+        has_digest && self.digest != self.digest_of_contents()
+    }
+
+    /// Why it cannot support the claim, whatever its result.
+    pub(crate) fn why_unbound(&self, claim: &Claim) -> Option<&'static str> {
+        match self.claims.get(&claim.id) {
+            _ if self.format < FORMAT => {
+                Some("it has format 1, which does not say what was claimed at the time")
+            }
+            None => Some("it was not recorded for this claim"),
+            Some(then) if *then != claim.binding => {
+                Some("the claim's words or terms changed after it was recorded")
+            }
+            Some(_) => None,
+        }
+    }
 }
 
 impl Stored {
@@ -43,7 +101,7 @@ impl Stored {
         for file in claims.list.iter().flat_map(|claim| &claim.stored) {
             let path = claims.resolve(file);
             if path.exists() && !stored.records.contains_key(file) {
-                stored.records.insert(file.clone(), read_versioned(&path)?);
+                stored.records.insert(file.clone(), read_versioned(&path, FORMAT)?);
             }
         }
         let sources = claims.list.iter().flat_map(|claim| &claim.sources);

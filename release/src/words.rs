@@ -26,8 +26,13 @@ pub(crate) fn ending(case: &CaseResult) -> &'static str {
 
 impl Release {
     pub(crate) fn title(&self) -> String {
-        let version = self.subject.version.as_deref().unwrap_or("(version unknown)");
-        format!("{} {version}", self.subject.name)
+        self.subject.as_ref().map_or("claims only".to_owned(), |subject| {
+            format!(
+                "{} {}",
+                subject.name,
+                subject.version.as_deref().unwrap_or("(version unknown)")
+            )
+        })
     }
 
     pub(crate) fn headline(&self) -> String {
@@ -46,7 +51,10 @@ impl Release {
         } else {
             format!(" Claims: {}.", statuses.join(", "))
         };
-        format!("{verdict}{part}: {}.{claims}", self.summary)
+        match self.subject {
+            Some(_) => format!("{verdict}{part}: {}.{claims}", self.summary),
+            None => format!("{verdict} on the claims alone: no case was run.{claims}"),
+        }
     }
 
     pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
@@ -54,12 +62,13 @@ impl Release {
             let state = if checkout.dirty { "with uncommitted changes" } else { "clean" };
             format!("{}, {state}", checkout.commit)
         });
-        let contracts = self.subject.contracts.join(", ");
-        let mut facts = vec![
-            ("Contracts", if contracts.is_empty() { "none".to_owned() } else { contracts }),
-            ("Commit", commit),
-            ("Suite", format!("{}, digest {}", self.suite.version, self.suite.digest)),
-        ];
+        let contracts = self.subject.iter().map(|subject| match subject.contracts.join(", ") {
+            contracts if contracts.is_empty() => ("Contracts", "none".to_owned()),
+            contracts => ("Contracts", contracts),
+        });
+        let suite =
+            self.suite.iter().map(|it| ("Suite", format!("{}, digest {}", it.version, it.digest)));
+        let mut facts: Vec<_> = contracts.chain([("Commit", commit)]).chain(suite).collect();
         facts.extend((!self.only.is_empty()).then(|| ("Only", self.only.join(", "))));
         facts.extend(
             self.artifacts

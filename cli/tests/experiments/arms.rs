@@ -173,3 +173,24 @@ fn an_event_can_change_files_and_answers_in_mid_turn() {
     let heard: Vec<_> = texts(&last).into_iter().skip(2).filter(|text| !text.is_empty()).collect();
     assert_eq!(heard, ["old", "small", "new", "large", "Done.", "Go on."]);
 }
+
+/// A limit on the size of files stands in for a full disk, which takes privileges to set up.
+#[test]
+fn a_write_that_finds_no_room_is_not_scored() {
+    let fill = "head -c 3000000 /dev/zero >big || { rm big; exit 1; }; echo a >out";
+    let (by_command, by_tool) = (command_lab("", fill), Lab::single(""));
+    let by_rubric = command_lab("", "touch trap");
+    by_rubric.write("rubric.sh", &format!("test -e trap && {{ {fill}; }}\n{RUBRIC}"));
+    let model = Model::new(move |request, _| match turn(request) {
+        0 => calls("bash", json!({ "command": fill })),
+        _ => says("Done."),
+    });
+    for lab in [by_command, by_tool, by_rubric] {
+        let line = Lab::run_line(&model, "--out out");
+        let script = format!("trap '' XFSZ; ulimit -f 2000; exec \"$0\" {line}");
+        let ran = Ran::of(Command::new("sh").args(["-c", &script, PROOFRAIL]).current_dir(&lab.0));
+        ran.exits(2).says("limit on the size of a file").says("That run is not recorded");
+        assert_eq!(lab.stored(), 0);
+        lab.run(&model).exits(0).says("plain+t+1: 0.50");
+    }
+}

@@ -5,6 +5,7 @@ mod arms;
 mod plans;
 mod provider;
 mod resuming;
+mod sealing;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;

@@ -92,7 +92,10 @@ fn no_run_starts_until_the_rubric_ranks_the_known_solutions() {
         ("echo 0.1".to_owned(), "doing nothing scores 0.1, and must score 0"),
         ("echo 0".to_owned(), "the right solution 1 scores 0, and must score 1"),
         (RUBRIC.replace("0.5", "1"), "the wrong solution 2 scores 1"),
-        (RUBRIC.replace("0.5", "0"), "the wrong solution 2 scores 0"),
+        (
+            format!("grep -sq done out && echo 0.2 && exit; {}", RUBRIC.replace("0.5", "0")),
+            "the wrong solution 2 scores 0",
+        ),
         (
             format!("grep -sq done out && echo 0.9 && exit; {RUBRIC}"),
             "the fake solution 3 scores 0.9",
@@ -112,4 +115,11 @@ fn no_run_starts_until_the_rubric_ranks_the_known_solutions() {
     lab.replace("plan.toml", "\"fake\"", "\"wrong\"");
     lab.run(&model).exits(2).says("of each kind");
     assert!(model.requests().is_empty());
+}
+
+#[test]
+fn a_rubric_that_only_passes_or_fails_qualifies() {
+    let lab = Lab::single("");
+    lab.write("rubric.sh", &RUBRIC.replace("0.5", "0"));
+    lab.proofrail("run plan.toml --check").exits(0).says("0.00  the wrong");
 }

@@ -89,12 +89,13 @@ fn an_account_that_runs_dry_in_mid_run_is_never_the_agents_fault() {
 }
 
 #[test]
-fn a_blocked_or_broken_reply_is_the_providers_fault_and_a_garbled_call_the_agents() {
+fn a_blocked_or_broken_reply_is_the_providers_fault() {
     let broken = r#"{"choices":[{"message":{},"finish_reason":"insufficient_system_resource"}]}"#;
-    for (status, body, cause) in [
-        (403, "flagged", "provider"),
-        (200, broken, "provider"),
-        (500, "Failed to parse tool call arguments as JSON", "agent"),
+    for (status, body) in [
+        (403, "flagged"),
+        (200, broken),
+        (200, r#"{"choices":[{"message":{"content":""},"finish_reason":"content_filter"}]}"#),
+        (500, "Failed to parse tool call arguments as JSON"),
     ] {
         let model = Model::new(move |request, number| match number {
             0 => solves(request, number),
@@ -102,16 +103,24 @@ fn a_blocked_or_broken_reply_is_the_providers_fault_and_a_garbled_call_the_agent
         });
         let lab = Lab::single("model.retries = 0");
         lab.run(&model);
-        assert_eq!(lab.record("plain+t+1")["stopped"]["cause"], cause);
+        assert_eq!(lab.record("plain+t+1")["stopped"]["cause"], "provider");
     }
 }
 
 #[test]
-fn a_refused_request_is_the_agents_fault_unless_it_was_never_served() {
-    for (served, body, cause, score) in [
-        (1, "malformed", "agent", json!(1.0)),
-        (0, "context_length_exceeded", "agent", json!(0.0)),
-        (0, "unsupported parameter", "provider", json!(null)),
+fn a_refusal_is_scored_only_if_the_prompt_was_too_long_for_the_plans_window() {
+    let long = "word ".repeat(1200);
+    for (served, prompt, body, cause, score) in [
+        (
+            1,
+            "Do t.",
+            "Missing `reasoning_content` in the assistant message",
+            "provider",
+            json!(null),
+        ),
+        (0, "Do t.", "unsupported parameter", "provider", json!(null)),
+        (0, "Do t.", "context_length_exceeded", "provider", json!(null)),
+        (0, &long, "context_length_exceeded", "agent", json!(0.0)),
     ] {
         let model =
             Model::new(
@@ -119,11 +128,43 @@ fn a_refused_request_is_the_agents_fault_unless_it_was_never_served() {
                     if number < served { solves(request, number) } else { fails(400, body) }
                 },
             );
-        let lab = Lab::single("");
+        let lab = Lab::single("model.window = 3000");
+        lab.replace("plan.toml", "Do t.", prompt);
         lab.run(&model).says(body);
         let record = lab.record("plain+t+1");
         assert_eq!((&record["stopped"]["cause"], &record["score"]), (&json!(cause), &score));
     }
+}
+
+#[test]
+fn an_arm_that_gets_past_a_refusal_is_scored_and_one_that_hides_it_is_not() {
+    let agent = format!("\"{PROOFRAIL}\" agent --model x --allow write");
+    for (script, more, score) in [
+        (format!("echo Do. | {agent} || echo Do. | {agent}"), "", json!(1.0)),
+        (format!("{agent}; true"), "event = [{ message = 'Again.' }]", json!(null)),
+    ] {
+        let lab =
+            Lab::new("", &format!("{PLAIN}command = 'sh {{plan}}/arm.sh'\n{}", task("t", more)));
+        lab.write("arm.sh", &script);
+        lab.run(&Model::new(|request, number| match number {
+            0 => fails(400, "no"),
+            _ => solves(request, number),
+        }));
+        assert_eq!(lab.record("plain+t+1")["score"], score);
+    }
+}
+
+#[test]
+fn a_request_that_hangs_until_the_time_is_up_is_the_providers_fault() {
+    let gate = Arc::new(Mutex::new(()));
+    let (held, waits) = (gate.lock().unwrap(), gate.clone());
+    let model = Model::new(move |request, number| {
+        drop((number == 1).then(|| waits.lock()));
+        solves(request, number)
+    });
+    let lab = Lab::single("budget.seconds = 4");
+    lab.run(&model).exits(3).says("lost to the provider: it had given no reply");
+    drop(held);
 }
 
 #[test]

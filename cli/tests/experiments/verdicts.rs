@@ -67,7 +67,7 @@ fn a_change_since_the_first_run_is_named_fails_a_gate_and_bars_a_resume() {
         .says("The question has changed");
 
     fs::remove_file(lab.path("plan.toml")).unwrap();
-    lab.proofrail(gate).exits(0).says("was not checked");
+    lab.proofrail(gate).exits(1).says("was not checked");
     fs::remove_file(lab.path("out/runs/plain+t0+1.json")).unwrap();
     lab.proofrail(gate).exits(1).says("1 of the 14 planned runs");
     for part in ["runs", "runs/new+t1+1.json", "experiment.json"] {
@@ -76,7 +76,7 @@ fn a_change_since_the_first_run_is_named_fails_a_gate_and_bars_a_resume() {
     }
     lab.replace("out/experiment.json", "0.2", "0.9");
     lab.proofrail("grade out").exits(2).says("changed after it");
-    lab.replace("out/experiment.json", "\"formatVersion\": 1", "\"formatVersion\": 2");
+    lab.replace("out/experiment.json", "\"formatVersion\": 2", "\"formatVersion\": 3");
     lab.proofrail("grade out").exits(2).says("newer Proofrail");
 }
 

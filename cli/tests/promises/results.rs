@@ -46,7 +46,11 @@ pub(crate) fn reports_verify_and_compare() {
 
 pub(crate) fn stored_evidence_counts() {
     for evidence in versions("evidence") {
-        assert_eq!(with_evidence(&evidence).statuses(), ["MEASURED"; 2]);
+        let project = with_evidence(&evidence);
+        // Format 1 does not say what was claimed, so it is shown and supports nothing.
+        let status = if read(&evidence)["format"] == 1 { "HYPOTHESIS" } else { "MEASURED" };
+        assert_eq!(project.statuses(), [status, "MEASURED"]);
+        assert!(project.read("out/report.md").contains("time: 1.5, against at most 2."));
     }
 }
 

@@ -142,6 +142,7 @@ fn diff_shows_loosened_terms_and_another_subject() {
     project.record(&json!({"time": 1})).exits(0);
     project.report("before").exits(0).says("subject         proofrail ");
     project.write("claims.toml", &project.read("claims.toml").replace("time = 2", "time = 20"));
+    project.record(&json!({"time": 1})).exits(0);
     project.write("fault.sed", r#"s/"name":"/&not-/"#);
     project.report("after").exits(0);
     let diff = project.proofrail("report diff before after");
@@ -175,4 +176,45 @@ fn completions_know_the_commands_and_their_flags() {
         shell_words::quote(PROOFRAIL)
     );
     assert_eq!(Ran::of(Project::new("").command("bash", "-c").arg(script)).stdout, "--artifact\n");
+}
+
+#[test]
+fn the_references_passes_are_credited_to_nobodys_file_or_claim() {
+    let line = "report --out out --only digest/keys/";
+    let with_file = format!("{line} --artifact src/lib.c");
+    let project = Project::new("");
+    project.proofrail(&with_file).exits(2).says("--port or --agent");
+    assert!(!project.path("out").exists());
+
+    let project = Project::new(&claim("c", "cases = ['digest/keys/']"));
+    project.proofrail(&with_file).exits(3).says("HYPOTHESIS").says("give --port or --agent");
+    let predicate = project.json("out/statement.intoto.json")["predicate"].take();
+    assert_eq!(json!([predicate["result"], predicate["passedTests"]]), json!(["FAILED", []]));
+    project.proofrail(&format!("{line} --require approval")).exits(2).says("--require needs");
+
+    project.write("claims.toml", &format!("reference = true\n{}", project.read("claims.toml")));
+    project.proofrail(line).exits(0).says("1 MEASURED");
+    project.proofrail(&with_file).exits(2).says("--port or --agent");
+}
+
+#[test]
+fn a_project_with_only_claims_gets_a_report_of_those() {
+    let limit = "required = true\nbenchmark.atMost = { time = 2 }";
+    let project = Project::new(&stored_claim("c", limit));
+    let line = "report --out out --artifact src/lib.c";
+    let predicate = || project.json("out/statement.intoto.json")["predicate"].take();
+    project.proofrail(line).exits(1).says("is required");
+    project.record(&json!({"time": 1})).exits(0);
+    project.proofrail(line).exits(0).says("Held on the claims alone");
+    assert_eq!(predicate()["passedTests"], json!(["claim/c"]));
+    assert_eq!(predicate()["result"], "PASSED");
+    assert_eq!(project.json("out/report.json")["cases"], json!([]));
+    assert!(!project.read("out/report.md").contains("Contracts"));
+    project.proofrail("report verify out").exits(0);
+    project.proofrail("report diff out out").exits(0);
+
+    let unsettled = claim("d", "cases = ['digest/']");
+    project.write("claims.toml", &(project.read("claims.toml") + &unsettled));
+    project.proofrail(line).exits(0);
+    assert_eq!(predicate()["result"], "WARNED");
 }

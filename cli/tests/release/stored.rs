@@ -190,8 +190,56 @@ fn a_job_that_gives_no_sound_result_leaves_the_earlier_one() {
 #[test]
 fn damaged_or_newer_evidence_is_an_error() {
     let project = Project::new(&stored_claim("c", TIME));
-    for (text, cause) in [("{\"format\": 1,", "line 1"), ("{\"format\": 2}", "newer Proofrail")] {
+    for (text, cause) in [("{\"format\": 1,", "line 1"), ("{\"format\": 3}", "newer Proofrail")] {
         project.write("evidence.json", text);
         project.report("out").exits(2).says("evidence.json").says(cause);
     }
+}
+
+#[test]
+fn a_claim_is_bound_to_the_words_and_terms_that_it_had_when_recorded() {
+    let project = Project::new(&stored_claim("c", "benchmark.atMost = { time = 2, size = 9 }"));
+    let claims = project.read("claims.toml");
+    project.record(&json!({"time": 1, "size": 1})).exits(0);
+    for (old, new, status) in [
+        ("It holds.", "It holds, on Tuesdays.", "HYPOTHESIS"),
+        ("time = 2", "time = 20", "HYPOTHESIS"),
+        (", size = 9", "", "HYPOTHESIS"),
+        ("id = 'c'", "id = 'd'", "HYPOTHESIS"),
+        ("time = 2", "time = 0.5", "REFUTED"),
+        ("'It holds.'", "\"\"\"It\n  holds.\"\"\" # Rewrapped.\nrequired = true", "MEASURED"),
+    ] {
+        project.write("claims.toml", &claims.replace(old, new));
+        assert_eq!(project.statuses(), [status], "{new}");
+    }
+}
+
+#[test]
+fn a_record_that_was_edited_counts_for_nothing() {
+    let project = Project::new(&stored_claim("c", TIME));
+    project.write("result.json", r#"{"time": 0.9, "runs": 3}"#);
+    project.proofrail("report record evidence.json -- sh -c 'cat result.json; exit 1'").exits(0);
+    let mut failed = project.json("evidence.json");
+    failed.as_object_mut().unwrap().remove("exitStatus");
+    project.record(&json!({"time": 900})).exits(0).says("REFUTED");
+    let slow = project.json("evidence.json");
+    let edited = |change: &dyn Fn(&mut Value)| {
+        let mut record = slow.clone();
+        record["result"]["time"] = json!(1);
+        change(&mut record);
+        record
+    };
+    let unsigned = |record: &mut Value| drop(record.as_object_mut().unwrap().remove("digest"));
+    let older = |record: &mut Value| {
+        unsigned(record);
+        record["format"] = json!(1);
+    };
+    for record in [failed, edited(&|_| ()), edited(&unsigned), edited(&older)] {
+        project.write("evidence.json", &record.to_string());
+        assert_eq!(project.statuses(), ["HYPOTHESIS"], "{record}");
+    }
+
+    project.record(&json!({"time": 0.1 + 0.2})).exits(0);
+    project.write("evidence.json", &format!("\u{feff}{}\r\n", project.json("evidence.json")));
+    assert_eq!(project.statuses(), ["MEASURED"], "a formatter changes no value");
 }

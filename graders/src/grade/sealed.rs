@@ -1,24 +1,35 @@
 //! Holds a question to what the plans of the experiments among the runs fixed.
 
 use super::Question;
-use crate::Runs;
 use crate::error::list;
 use crate::report::{Blocker, BlockerKind, Report};
 use crate::runs::audit::{Audit, Sealed};
+use crate::{Range, Runs};
 
-/// The experiment, if the logs hold one, under its own names.
-fn sole(runs: &Runs) -> Option<&Sealed> {
-    runs.experiments.first().filter(|first| runs.experiments.len() == 1 && first.label.is_none())
+/// The name that the sealed baseline has in the report.
+fn baseline_of(sealed: &Sealed) -> Option<String> {
+    let baseline = sealed.baseline.as_ref()?;
+    Some(sealed.label.as_ref().map_or(baseline.clone(), |label| format!("{label}/{baseline}")))
 }
 
-/// Fills what the question leaves open from the experiment's own.
+/// Fills what the question leaves open from the experiments' own.
 pub(super) fn complete(asked: &Question, runs: &Runs) -> Question {
+    let is_arm = |name: &String| runs.arms.iter().any(|arm| arm.name == *name);
+    let mut baselines = runs.experiments.iter().filter_map(baseline_of).filter(is_arm);
+    let sole_baseline = baselines.next().filter(|_| baselines.next().is_none());
     let mut question = asked.clone();
-    if let Some(fixed) = sole(runs) {
-        question.baseline.get_or_insert(fixed.baseline.clone());
-        question.margin = question.margin.or(fixed.margin);
-    }
+    question.baseline = question.baseline.or(sole_baseline);
+    question.margin = question.margin.or(runs.experiments.iter().find_map(|sealed| sealed.margin));
     question
+}
+
+/// Whether the report answers the question that the plan fixed.
+fn is_as_fixed(sealed: &Sealed, report: &Report) -> bool {
+    let is_same_comparison = match baseline_of(sealed) {
+        Some(baseline) => baseline == report.arms[0].name && sealed.margin == report.margin,
+        None => sealed.margin.is_none() || sealed.margin == report.margin,
+    };
+    is_same_comparison && report.range == Range::default()
 }
 
 /// Says so if folders that may be meant as shards are not of one experiment.
@@ -38,11 +49,9 @@ fn unjoined(runs: &Runs) -> Option<String> {
 /// Adds each experiment's audit and notes.
 pub(super) fn amend(report: &mut Report, runs: &Runs) {
     let mut notes = Vec::from_iter(unjoined(runs));
-    let is_asked =
-        |fixed: &Sealed| fixed.baseline == report.arms[0].name && fixed.margin == report.margin;
-    let is_as_fixed = sole(runs).is_none_or(is_asked);
     for sealed in &runs.experiments {
-        let audit = Audit { asks_another_question: !is_as_fixed, ..sealed.audit.clone() };
+        let asks_another_question = !is_as_fixed(sealed, report);
+        let audit = Audit { asks_another_question, ..sealed.audit.clone() };
         let start = sealed.label.as_ref().map_or(String::new(), |label| format!("{label}: "));
         let blocker = |doubt| Blocker::new(BlockerKind::SealedPlan, format!("{start}{doubt}"));
         report.blockers.extend(audit.doubts().into_iter().map(blocker));

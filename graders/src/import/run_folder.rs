@@ -6,7 +6,7 @@ use std::path::Path;
 use proofrail_core::fold::clip;
 use serde::de::IgnoredAny;
 
-use crate::run_folder::{Fixed, Folder, PlanFile, Record};
+use crate::run_folder::{Fixed, Folder, Ledger, PlanFile, Record};
 use crate::runs::Collector;
 use crate::runs::audit::{Audit, Cause, Flagged, Sealed};
 use crate::{Ending, Error, Run, Usage};
@@ -24,12 +24,15 @@ struct Review {
     /// `None` while no folder has led to its plan.
     changes: Option<Vec<String>>,
     records: Vec<Record>,
+    ledger: Ledger,
+    lacks_ledger: bool,
 }
 
 /// Adds a run folder's runs. Shards of one experiment join into one.
 pub(super) fn read(runs: &mut Collector, reviews: &mut Reviews, path: &Path) -> Result<(), Error> {
     let folder = Folder(path.to_owned());
     let manifest = folder.manifest()?;
+    let ledger = folder.ledger(&manifest)?;
     let (fixed, plan) = (manifest.fixed, path.join(manifest.plan));
     let digest = fixed.digest();
     runs.start_file(path);
@@ -66,9 +69,16 @@ pub(super) fn read(runs: &mut Collector, reviews: &mut Reviews, path: &Path) -> 
         )
     });
     let key = (runs.label().map(str::to_owned), digest);
-    let review =
-        reviews.0.entry(key).or_insert(Review { fixed, changes: None, records: Vec::new() });
+    let review = reviews.0.entry(key).or_insert(Review {
+        fixed,
+        changes: None,
+        records: Vec::new(),
+        ledger: Ledger::default(),
+        lacks_ledger: false,
+    });
     review.changes = review.changes.take().max(changes);
+    review.lacks_ledger |= ledger.is_none();
+    review.ledger.merge(ledger.unwrap_or_default());
     review.records.append(&mut records);
     Ok(())
 }
@@ -79,7 +89,8 @@ impl Reviews {
             let audit = review.audit(&digest);
             let notes = review.notes(&audit);
             let question = review.fixed.seal.question;
-            Sealed { label, baseline: question.baseline, margin: question.margin, audit, notes }
+            let baseline = (review.fixed.arms.len() > 1).then_some(question.baseline);
+            Sealed { label, baseline, margin: question.margin, audit, notes }
         };
         self.0.into_iter().map(sealed).collect()
     }
@@ -114,6 +125,8 @@ impl Review {
             planned: self.fixed.planned(),
             missing: self.fixed.planned().saturating_sub(self.records.len()),
             changed: self.changes.clone(),
+            altered: self.ledger.altered(&self.records),
+            lacks_ledger: self.lacks_ledger,
             asks_another_question: false,
             invalid,
             flagged,
@@ -122,12 +135,6 @@ impl Review {
 
     fn notes(&self, audit: &Audit) -> Vec<String> {
         let mut notes = Vec::new();
-        if audit.changed.is_none() {
-            notes.push(
-                "The plan is no longer where the run found it, so it was not checked for changes."
-                    .to_owned(),
-            );
-        }
         for arm in &self.fixed.arms {
             let records = || self.records.iter().filter(|record| record.id.arm == *arm);
             let mut causes = BTreeMap::<Cause, usize>::new();

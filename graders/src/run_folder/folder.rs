@@ -1,5 +1,6 @@
 //! A run folder: one manifest, and one file for each finished run. Each appears whole or not at all.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -8,13 +9,15 @@ use proofrail_core::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::ledger::{LEDGER, Ledger};
 use super::record::{Record, RunId};
 use super::seal::Seal;
 use crate::Error;
+use crate::error::{list, quoted};
 use crate::input::{json, walk};
 
-/// It rises when a member changes its meaning, not when one is added.
-const FORMAT_VERSION: u32 = 1;
+/// Format 1 has no ledger.
+const FORMAT_VERSION: u32 = 2;
 const MANIFEST: &str = "experiment.json";
 const KIND: &str = "proofrail-experiment";
 
@@ -75,15 +78,8 @@ impl Folder {
     pub fn start(&self, fixed: &Fixed, plan: &Path) -> Result<Manifest, Error> {
         let create = || {
             fs::create_dir_all(self.0.join("runs"))?;
-            let plan = relative(&plan.canonicalize()?, &self.0.canonicalize()?);
-            let manifest = Manifest {
-                kind: KIND.to_owned(),
-                format_version: FORMAT_VERSION,
-                plan,
-                fixed: fixed.clone(),
-            };
-            let file = self.staged(&serde_json::to_string_pretty(&manifest)?)?;
-            file.persist_noclobber(self.0.join(MANIFEST))?;
+            Ledger::append(&self.0, [])?;
+            self.staged_manifest(fixed, plan)?.persist_noclobber(self.0.join(MANIFEST))?;
             File::open(&self.0)?.sync_all()
         };
         if !self.0.join(MANIFEST).exists() {
@@ -95,6 +91,45 @@ impl Folder {
             })?;
         }
         self.manifest()
+    }
+
+    /// Readies the folder for more runs of `plan`, which must match its seal, and gives its records.
+    ///
+    /// The folder then points to that plan, wherever either has moved, and has the newest format.
+    pub fn resume(&self, manifest: &Manifest, plan: &Path) -> Result<Vec<Record>, Error> {
+        // The ledger is read first, since another process stores a record before it lists it.
+        let ledger = self.ledger(manifest)?.ok_or_else(|| {
+            self.fault(format_args!(
+                "its {LEDGER} is missing, so a finished run could be made twice; restore that \
+                 file, or give another --out"
+            ))
+        })?;
+        let records = self.records(&manifest.fixed)?.into_iter().map(|(.., record)| record);
+        let records: Vec<Record> = records.collect();
+        let altered = ledger.altered(&records);
+        if !altered.is_empty() {
+            return Err(self.fault(format_args!(
+                "the records of finished runs were deleted or changed: {}. A run that is made \
+                 again gets a second chance; restore them, or give another --out",
+                list(altered)
+            )));
+        }
+        let update = || -> io::Result<()> {
+            Ledger::append(&self.0, records.iter().filter(|record| !ledger.lists(&record.id)))?;
+            if manifest.format_version < FORMAT_VERSION || manifest.plan != self.path_to(plan)? {
+                self.staged_manifest(&manifest.fixed, plan)?.persist(self.0.join(MANIFEST))?;
+            }
+            Ok(())
+        };
+        update().map_err(|error| self.fault(error))?;
+        Ok(records)
+    }
+
+    /// `None` if the folder has lost it.
+    pub fn ledger(&self, manifest: &Manifest) -> Result<Option<Ledger>, Error> {
+        let ledger =
+            Ledger::read(&self.0).map_err(|error| Error::in_file(&self.0.join(LEDGER), error))?;
+        Ok(ledger.or_else(|| (manifest.format_version == 1).then(Ledger::default)))
     }
 
     pub fn manifest(&self) -> Result<Manifest, Error> {
@@ -116,6 +151,12 @@ impl Folder {
         } else {
             Vec::new()
         };
+        let [arms, tasks] = [&fixed.arms, &fixed.tasks].map(HashSet::<&String>::from_iter);
+        let is_planned = |id: &RunId| {
+            arms.contains(&id.arm)
+                && tasks.contains(&id.task)
+                && (1..=fixed.trials).contains(&id.trial)
+        };
         for path in paths {
             let file = File::open(&path).map_err(|error| Error::in_file(&path, error))?;
             for line in json::lines::<Record>(BufReader::new(file)) {
@@ -124,6 +165,10 @@ impl Folder {
                     let cause = format!(
                         "this run is of another experiment, or {MANIFEST} (question, rubrics and plan) changed after it"
                     );
+                    return Err(Error::at_line(&path, line.line, cause));
+                }
+                if !is_planned(&line.value.id) {
+                    let cause = format!("the plan has no run {}", quoted(&line.value.id));
                     return Err(Error::at_line(&path, line.line, cause));
                 }
                 records.push((path.clone(), line.line, line.value));
@@ -153,7 +198,8 @@ impl Folder {
         let runs = self.0.join("runs");
         fs::create_dir_all(&runs)?;
         self.staged(&serde_json::to_string(record)?)?.persist(self.path_of(&record.id))?;
-        File::open(runs)?.sync_all()
+        File::open(runs)?.sync_all()?;
+        Ledger::append(&self.0, [record])
     }
 
     /// An empty folder for a run's exchange and workspace.
@@ -171,6 +217,20 @@ impl Folder {
 
     fn path_of(&self, id: &RunId) -> PathBuf {
         self.0.join(format!("runs/{id}.json"))
+    }
+
+    fn path_to(&self, plan: &Path) -> io::Result<PathBuf> {
+        Ok(relative(&plan.canonicalize()?, &self.0.canonicalize()?))
+    }
+
+    fn staged_manifest(&self, fixed: &Fixed, plan: &Path) -> io::Result<tempfile::NamedTempFile> {
+        let manifest = Manifest {
+            kind: KIND.to_owned(),
+            format_version: FORMAT_VERSION,
+            plan: self.path_to(plan)?,
+            fixed: fixed.clone(),
+        };
+        self.staged(&serde_json::to_string_pretty(&manifest)?)
     }
 
     /// Its name is hidden, so no reader takes it for a record.

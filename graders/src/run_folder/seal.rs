@@ -104,6 +104,9 @@ pub struct Seal {
     programs: Digests,
     /// Of what the generators printed.
     generated: String,
+    /// What the rubrics and programs mention beside them, such as modules and prompts.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    mentioned: Digests,
 }
 
 impl Seal {
@@ -116,7 +119,24 @@ impl Seal {
             fixtures: plan.digests(used.fixtures, FIXTURE_LINKS)?,
             programs: plan.digests(used.programs, Links::Followed)?,
             generated: digest::of_json(&used.generated),
+            mentioned: Digests::new(),
         })
+    }
+
+    /// The same seal, over these files too.
+    pub fn with_mentioned(self, plan: &PlanFile, paths: BTreeSet<PathBuf>) -> Result<Self, Error> {
+        Ok(Self { mentioned: plan.digests(paths, Links::Followed)?, ..self })
+    }
+
+    /// The files that it covers because a rubric or program mentions them.
+    pub fn mentioned(&self) -> impl Iterator<Item = &PathBuf> {
+        self.mentioned.keys()
+    }
+
+    /// Every file and folder that it covers.
+    pub fn paths(&self) -> BTreeSet<PathBuf> {
+        let kinds = [&self.rubrics, &self.fixtures, &self.programs, &self.mentioned];
+        kinds.into_iter().flat_map(BTreeMap::keys).cloned().collect()
     }
 
     /// What differs in the plan as it is now. Nothing is run to find out.
@@ -130,8 +150,7 @@ impl Seal {
         } else if now.digest_of_values() != self.plan {
             changes.push("the plan".to_owned());
         }
-        let sealed = self.rubrics.keys().chain(self.fixtures.keys()).chain(self.programs.keys());
-        changes.extend(self.changed_files(now, &sealed.cloned().collect()));
+        changes.extend(self.changed_files(now, &self.paths()));
         changes
     }
 
@@ -141,6 +160,7 @@ impl Seal {
             ("the rubric", &self.rubrics, Links::Followed),
             ("the fixture", &self.fixtures, FIXTURE_LINKS),
             ("the program", &self.programs, Links::Followed),
+            ("the file", &self.mentioned, Links::Followed),
         ];
         let changed = kinds.into_iter().filter_map(|(what, then, links)| {
             let differs = |(path, digest): &(&PathBuf, &String)| {

@@ -4,12 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::list;
+
 /// An experiment among some runs, with the question that its plan fixed before the first run.
 #[derive(Debug, Clone)]
 pub(crate) struct Sealed {
     /// The name that the user gave to its path.
     pub label: Option<String>,
-    pub baseline: String,
+    /// By its name in the plan. A plan with one arm compares nothing, and so fixes none.
+    pub baseline: Option<String>,
     pub margin: Option<f64>,
     pub audit: Audit,
     /// What a reader should know, beside the audit's doubts.
@@ -32,7 +35,13 @@ pub struct Audit {
     /// What has changed since; absent if the plan could not be found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed: Option<Vec<String>>,
-    /// It was graded with another baseline or margin than it had before the first run.
+    /// The finished runs whose record was later deleted, changed or made again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub altered: Vec<String>,
+    /// One of its folders has lost its list of finished runs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_ledger: bool,
+    /// It was graded with another baseline, margin or scale than it had before the first run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub asks_another_question: bool,
     /// The runs that do not count.
@@ -63,7 +72,7 @@ pub struct Flagged {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Cause {
-    /// The endpoint failed, through every retry.
+    /// The endpoint failed through every retry, hung, or refused a request.
     Provider,
     /// The rubric gave no score.
     Rubric,
@@ -115,11 +124,31 @@ impl Audit {
         let verb = if self.missing == 1 { "is" } else { "are" };
         let missing =
             format!("{} of the {} planned runs {verb} missing.", self.missing, self.planned);
-        let question = "The question has changed: the baseline or the margin is not the one that was fixed before the first run.";
-        changes
-            .chain(self.asks_another_question.then(|| question.to_owned()))
-            .chain((self.missing > 0).then_some(missing))
-            .collect()
+        let altered = format!(
+            "The records of finished runs were deleted, changed or made again: {}.",
+            list(&self.altered)
+        );
+        let others = [
+            (
+                self.changed.is_none(),
+                "The plan is no longer where the run found it, so it was not checked for changes. \
+                 Put it back, or repeat `proofrail run` with the plan and the folder where they \
+                 are now.",
+            ),
+            (
+                self.asks_another_question,
+                "The question has changed: the baseline, the margin or the scale of the score is \
+                 not the one that was fixed before the first run.",
+            ),
+            (self.missing > 0, &missing),
+            (!self.altered.is_empty(), &altered),
+            (
+                self.lacks_ledger,
+                "The folder's finished.txt is missing, so a run that was made again would not show.",
+            ),
+        ];
+        let others = others.into_iter().filter(|(is_so, _)| *is_so);
+        changes.chain(others.map(|(_, doubt)| doubt.to_owned())).collect()
     }
 }
 

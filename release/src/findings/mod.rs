@@ -18,7 +18,7 @@ use crate::stored::Stored;
 /// A claim with the status that its evidence earns.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Judged {
+pub(crate) struct Judged {
     pub id: String,
     pub text: String,
     pub required: bool,
@@ -28,13 +28,18 @@ pub(super) struct Judged {
     pub findings: Vec<Finding>,
 }
 
-pub(super) fn judge(
+/// `results` is `None` if there is no subject.
+pub(crate) fn judge(
     claim: &Claim,
-    results: &[CaseResult],
+    results: Option<&[CaseResult]>,
     only: &[String],
     stored: &Stored,
 ) -> Judged {
-    let mut findings = cases::find(&claim.cases, results, only);
+    let mut findings = match results {
+        Some(results) => cases::find(&claim.cases, results, only),
+        None if claim.cases.is_empty() => Vec::new(),
+        None => vec![Finding::unsettled("No case was run; give --port or --agent.")],
+    };
     findings.extend(of_stored(claim, stored));
     let earned = findings.iter().map(|finding| finding.status).max();
     let status = claim.status.map(|Declared(status)| status).or(earned);
@@ -50,12 +55,17 @@ pub(super) fn judge(
     }
 }
 
-/// Evidence whose sources have changed is still shown, and counts neither way.
+/// Evidence whose sources have changed is still shown, and counts neither way. Evidence that was
+/// recorded for other words or terms can refute the claim, and cannot support it.
 fn of_stored(claim: &Claim, stored: &Stored) -> Vec<Finding> {
     let Some(file) = &claim.stored else { return Vec::new() };
     let Some(record) = stored.records.get(file) else {
         return vec![Finding::unsettled(format_args!("No evidence yet in {}.", file.display()))];
     };
+    if record.is_altered() {
+        let text = format_args!("{} was changed after it was recorded.", file.display());
+        return vec![Finding::unsettled(text)];
+    }
     let mut findings =
         of_result(claim, &record.result, record.exit_status).unwrap_or_else(|cause| {
             vec![Finding::unsettled(format_args!(
@@ -72,6 +82,13 @@ fn of_stored(claim: &Claim, stored: &Stored) -> Vec<Finding> {
         let text = format!("This no longer counts: {} changed since.", changed.replace('`', ""));
         findings.push(Finding::unsettled(text));
     }
+    if let Some(why) = record.why_unbound(claim) {
+        let supporting = findings.iter_mut().filter(|finding| finding.status == Status::Measured);
+        supporting.for_each(|finding| finding.status = Status::Hypothesis);
+        findings.push(Finding::unsettled(format_args!(
+            "This supports nothing until the job is run again: {why}."
+        )));
+    }
     if let Some(first) = findings.first_mut() {
         first.command = Some(record.command.clone());
     }
@@ -80,7 +97,7 @@ fn of_stored(claim: &Claim, stored: &Stored) -> Vec<Finding> {
 
 /// An error if the result is not of the claim's kind. A command that failed may have stopped short,
 /// so its result can refute a claim and cannot support one.
-pub(super) fn of_result(
+pub(crate) fn of_result(
     claim: &Claim,
     result: &Value,
     failure: Option<i32>,
