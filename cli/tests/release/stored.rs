@@ -152,15 +152,46 @@ fn an_experiment_settles_only_what_its_verdict_earns() {
     let result = project.proofrail("grade runs.csv --baseline old --format json --margin 0.1");
     project.record(&result.json()).exits(0).says("did not run the same tasks");
     assert_eq!(project.statuses(), [unsettled; 3]);
+}
 
-    for audit in [
-        json!({"model": "m", "missing": 1}),
-        json!({"model": "m", "missing": 0, "changed": ["plan"]}),
+const BETTER: &str = "experiment = { arms = ['new'], baseline = 'old', verdict = 'better' }";
+
+/// On each of twenty tasks, `old` has 0 in the column and `new` has 1.
+fn write_runs(project: &Project, column: &str) {
+    let rows: String = (0..20).map(|task| format!("old,{task},0\nnew,{task},1\n")).collect();
+    project.write("runs.csv", &format!("arm,task,{column}\n{rows}"));
+}
+
+#[test]
+fn evidence_refuses_what_a_gate_refuses() {
+    let project = Project::new(&stored_claim("c", BETTER));
+    for (column, flags, status, words) in [
+        ("score", "--baseline old", "MEASURED", "The score is `score`"),
+        ("escalated", "--baseline old", "HYPOTHESIS", "--score"),
+        ("errors", "--baseline old --score errors", "HYPOTHESIS", "--lower-is-better"),
+        ("errors", "--baseline old --score errors --lower-is-better", "REFUTED", "lower is better"),
+        ("fixes", "--baseline old --score fixes --higher-is-better", "MEASURED", "`fixes`"),
     ] {
-        let mut result = graded(&project, 200, 1.0, "--margin 0.1");
-        result["experiments"] = json!([audit]);
-        project.record(&result).exits(0).says("This does not count");
-        assert_eq!(project.statuses(), [unsettled; 3]);
+        write_runs(&project, column);
+        let result = project.proofrail(&format!("grade runs.csv --format json {flags}")).json();
+        project.record(&result).exits(0).says(words);
+        assert_eq!(project.statuses(), [status], "{column} {flags}");
+        let gated = project.proofrail(&format!("grade runs.csv {flags} --require better"));
+        assert_eq!(gated.code == Some(0), status == "MEASURED");
+    }
+
+    write_runs(&project, "score");
+    let sound = project.proofrail("grade runs.csv --baseline old --format json").json();
+    for (member, value, status, words) in [
+        ("blockers", json!(null), "HYPOTHESIS", "an older Proofrail"),
+        ("blockers", json!([{"kind": "novel", "message": "why"}]), "HYPOTHESIS", "count: why."),
+        ("blockers", json!([{"kind": "k", "arm": "new", "message": "why"}]), "HYPOTHESIS", "why"),
+        ("blockers", json!([{"kind": "k", "arm": "third", "message": ""}]), "MEASURED", "better"),
+        ("allowed", json!([{"kind": "k", "message": ""}]), "MEASURED", "--allow k"),
+    ] {
+        let mut result = sound.clone();
+        result[member] = value;
+        project.record(&result).exits(0).says(status).says(words);
     }
 }
 

@@ -1,5 +1,8 @@
 //! What the JSON of `proofrail grade` shows of a claim.
 
+use std::collections::BTreeSet;
+
+use proofrail_graders::error::quoted;
 use proofrail_graders::report::{FORMAT_VERSION, Verdict};
 use proofrail_render::text::counted;
 use serde::Deserialize;
@@ -16,6 +19,21 @@ pub(super) struct Graded {
     comparisons: Vec<Comparison>,
     #[serde(default)]
     experiments: Vec<Audit>,
+    score: Option<String>,
+    direction: Option<String>,
+    /// All that stops a gate. A Proofrail that did not look for these does not write the member.
+    blockers: Option<Vec<Blocker>>,
+    /// What would stop a gate, had the user not allowed it.
+    #[serde(default)]
+    allowed: Vec<Blocker>,
+}
+
+#[derive(Deserialize)]
+struct Blocker {
+    /// The treatment that it concerns, unless it concerns them all.
+    arm: Option<String>,
+    kind: String,
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -50,14 +68,8 @@ struct WithFailures {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct Audit {
     model: String,
-    missing: u64,
-    #[serde(default)]
-    changed: Vec<String>,
-    #[serde(default)]
-    asks_another_question: bool,
 }
 
 pub(super) fn find(wanted: &Experiment, graded: &Graded) -> Vec<Finding> {
@@ -75,32 +87,56 @@ pub(super) fn find(wanted: &Experiment, graded: &Graded) -> Vec<Finding> {
             ))),
         }
     }
-    if let Some(doubt) = graded.doubt(wanted) {
+    let doubts = graded.doubts(wanted);
+    if !doubts.is_empty() {
         findings.iter_mut().for_each(|finding| finding.status = Status::Hypothesis);
-        findings.push(Finding::unsettled(format_args!("This does not count: {doubt}.")));
     }
+    let unsettled = |doubt: &str| {
+        Finding::unsettled(format_args!("This does not count: {}.", doubt.trim_end_matches('.')))
+    };
+    findings.extend(doubts.into_iter().map(unsettled));
     findings
 }
 
+impl Blocker {
+    fn concerns(&self, treatment: &str) -> bool {
+        self.arm.as_ref().is_none_or(|arm| arm == treatment)
+    }
+}
+
 impl Graded {
-    fn doubt(&self, wanted: &Experiment) -> Option<&'static str> {
-        let any = |is_so: fn(&Audit) -> bool| self.experiments.iter().any(is_so);
+    /// Why the result counts neither for the claim nor against it.
+    fn doubts(&self, wanted: &Experiment) -> Vec<&str> {
         let ran_other_tasks = |it: &Comparison| {
             let Unmatched { baseline, treatment, baseline_count, treatment_count } = &it.unmatched;
             wanted.arms.contains(&it.treatment)
                 && (baseline, baseline_count) != (treatment, treatment_count)
         };
-        let doubts = [
+        let own = [
             (self.format_version > FORMAT_VERSION, "a newer Proofrail graded it"),
+            (self.blockers.is_none(), "an older Proofrail graded it, and lists no `blockers`"),
             (wanted.margin.is_some() && self.margin != wanted.margin, "it has another margin"),
-            (any(|audit| audit.missing > 0), "planned runs are missing"),
             (self.comparisons.iter().any(ran_other_tasks), "the arms did not run the same tasks"),
-            (
-                any(|audit| audit.asks_another_question || !audit.changed.is_empty()),
-                "its plan or question changed after the first run",
-            ),
         ];
-        doubts.into_iter().find_map(|(is_so, doubt)| is_so.then_some(doubt))
+        let own = own.into_iter().filter_map(|(is_so, doubt)| is_so.then_some(doubt));
+        let blockers = self.blockers.iter().flatten();
+        let blockers = blockers.filter(|it| wanted.arms.iter().any(|arm| it.concerns(arm)));
+        own.chain(blockers.map(|it| it.message.as_str())).collect()
+    }
+
+    fn is_lower_better(&self) -> bool {
+        self.direction.as_deref() == Some("lower-is-better")
+    }
+
+    /// The choices of whoever graded it, which a reader of the claim must know.
+    fn choices(&self, treatment: &str) -> String {
+        let side = if self.is_lower_better() { ", where lower is better" } else { "" };
+        let score =
+            self.score.iter().map(|score| format!(" The score is {}{side}.", quoted(score)));
+        let allowed = self.allowed.iter().filter(|it| it.concerns(treatment));
+        let allowed: BTreeSet<_> =
+            allowed.map(|it| format!(" It was graded with --allow {}.", it.kind)).collect();
+        score.chain(allowed).collect()
     }
 }
 
@@ -119,8 +155,13 @@ fn of_score(wanted: &Experiment, comparison: &Comparison, graded: &Graded) -> Fi
             || (verdict == Verdict::NonInferior && wanted.verdict == Wanted::NonInferior)
     };
     let with_failures = comparison.with_failures.as_ref().map_or(*verdict, |other| other.verdict);
-    let limit = wanted.margin.map_or(0.0, |margin| -margin);
-    let is_refuted = [*verdict, with_failures] == [Verdict::Worse; 2] && ci[1] < limit;
+    let margin = wanted.margin.unwrap_or(0.0);
+    let (limit, is_past_limit) = if graded.is_lower_better() {
+        (margin, ci[0] > margin)
+    } else {
+        (0.0 - margin, ci[1] < -margin)
+    };
+    let is_refuted = [*verdict, with_failures] == [Verdict::Worse; 2] && is_past_limit;
     let aside = match &comparison.withheld {
         Some(why) => format!(", since {why}"),
         None if with_failures != *verdict => {
@@ -128,8 +169,8 @@ fn of_score(wanted: &Experiment, comparison: &Comparison, graded: &Graded) -> Fi
         }
         None => String::new(),
     };
-    let text =
-        format!("{start}: {verdict}{aside}. The difference is {}.", estimate(difference, ci));
+    let (estimate, choices) = (estimate(difference, ci), graded.choices(treatment));
+    let text = format!("{start}: {verdict}{aside}. The difference is {estimate}.{choices}");
     let status = Status::of(suffices(*verdict) && suffices(with_failures), is_refuted);
     Finding::new(status, text).with(difference, Some(ci), limit)
 }
