@@ -11,7 +11,7 @@ use crate::output::{self, Format};
 
 const CLAIMS: &str = "claims.toml";
 
-pub(crate) const EXIT_STATUSES: &str = "With claims and no --port or --agent, the report holds \
+pub(crate) const EXIT_STATUSES: &str = "With claims and no subject, the report holds \
     the claims alone.\n\nExit status: 0 all judged cases hold and every required \
     claim is MEASURED; 1 they do not, a report was changed, or a pass or a MEASURED was lost; 2 bad \
     usage or input; 3 nothing could be judged.";
@@ -119,11 +119,11 @@ fn judges_cases(
     let refusal = match is_about_reference {
         _ if selection.names_subject() => return Ok(true),
         true if !artifacts.is_empty() => {
-            "--artifact needs --port or --agent, or claims of your own: the only tests here would \
-             be those of Proofrail's reference, which say nothing about your file"
+            "--artifact needs --port, --agent or --subject, or claims of your own: the only \
+             tests here would be those of Proofrail's reference, which say nothing of your file"
         }
         false if !selection.require.is_empty() => {
-            "--require needs --port or --agent: a report of claims alone runs no case"
+            "--require needs --port, --agent or --subject: a report of claims alone runs no case"
         }
         _ => return Ok(is_about_reference),
     };

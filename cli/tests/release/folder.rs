@@ -183,18 +183,23 @@ fn the_references_passes_are_credited_to_nobodys_file_or_claim() {
     let line = "report --out out --only digest/keys/";
     let with_file = format!("{line} --artifact src/lib.c");
     let project = Project::new("");
-    project.proofrail(&with_file).exits(2).says("--port or --agent");
+    project.proofrail(&with_file).exits(2).says("--port, --agent or --subject");
+    project.proofrail(&format!("{with_file} --subject reference")).exits(2);
     assert!(!project.path("out").exists());
 
     let project = Project::new(&claim("c", "cases = ['digest/keys/']"));
-    project.proofrail(&with_file).exits(3).says("HYPOTHESIS").says("give --port or --agent");
+    project
+        .proofrail(&with_file)
+        .exits(3)
+        .says("HYPOTHESIS")
+        .says("give --port, --agent or --subject");
     let predicate = project.json("out/statement.intoto.json")["predicate"].take();
     assert_eq!(json!([predicate["result"], predicate["passedTests"]]), json!(["FAILED", []]));
     project.proofrail(&format!("{line} --require approval")).exits(2).says("--require needs");
 
     project.write("claims.toml", &format!("reference = true\n{}", project.read("claims.toml")));
     project.proofrail(line).exits(0).says("1 MEASURED");
-    project.proofrail(&with_file).exits(2).says("--port or --agent");
+    project.proofrail(&with_file).exits(2).says("--port, --agent or --subject");
 }
 
 #[test]

@@ -38,7 +38,7 @@ pub(crate) fn judge(
     let mut findings = match results {
         Some(results) => cases::find(&claim.cases, results, only),
         None if claim.cases.is_empty() => Vec::new(),
-        None => vec![Finding::unsettled("No case was run; give --port or --agent.")],
+        None => vec![Finding::unsettled("No case was run; give --port, --agent or --subject.")],
     };
     findings.extend(of_stored(claim, stored));
     let earned = findings.iter().map(|finding| finding.status).max();
