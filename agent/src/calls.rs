@@ -61,7 +61,7 @@ impl Run<'_> {
                 }
                 Err(why) => not_run(&why),
             };
-            let ToolResult { outcome, mut text } = match progress {
+            let result = match progress {
                 Progress::Answered(result) => {
                     self.tell(Notice::Result(&result.text));
                     result
@@ -72,21 +72,29 @@ impl Run<'_> {
                 }
                 Progress::Waiting(call) => return Ok(Some(call)),
             };
-            if let Some(objection) = self.end_watch(outcome)? {
-                self.tell(Notice::Result(&objection));
-                text = format!("{text}\n{objection}");
-            }
-            // A kill may have come between storing a reading and logging its text (AGT-28).
-            if outcome == Outcome::Unknown && gives_reading(&made.name) {
-                self.void_reading()?;
-            }
-            // Any result but an error clears an earlier failure of the same call (FOLD-22).
-            self.append(match outcome {
-                Outcome::Ok => Event::tool(made.id, text),
-                _ => Event::tool_error(made.id, text),
-            })?;
+            self.log_result(made, result)?;
         }
         Ok(None)
+    }
+
+    pub(crate) fn log_result(
+        &mut self,
+        made: ToolCall,
+        ToolResult { outcome, mut text }: ToolResult,
+    ) -> Result<(), AgentError> {
+        if let Some(objection) = self.end_watch(outcome)? {
+            self.tell(Notice::Result(&objection));
+            text = format!("{text}\n{objection}");
+        }
+        // A kill may have come between storing a reading and logging its text (AGT-28).
+        if outcome == Outcome::Unknown && gives_reading(&made.name) {
+            self.void_reading()?;
+        }
+        // Any result but an error clears an earlier failure of the same call (FOLD-22).
+        self.append(match outcome {
+            Outcome::Ok => Event::tool(made.id, text),
+            _ => Event::tool_error(made.id, text),
+        })
     }
 
     /// Gated calls come last, since nothing else can be requested while one is open (APR-7).

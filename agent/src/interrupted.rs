@@ -1,11 +1,11 @@
 //! Closes the calls of a turn that was cut short, and runs none of them.
 
 use proofrail_core::approval::{Call, Decision, Outcome, Policy, Reason, State};
-use proofrail_core::fold::Event;
 
 use crate::calls::UNKNOWN;
 use crate::error::AgentError;
 use crate::run::Run;
+use crate::tools::ToolResult;
 
 impl Run<'_> {
     /// Gives each open call its one result. `why` says why those that never began did not run.
@@ -16,13 +16,12 @@ impl Run<'_> {
                 continue;
             }
             let call_id = self.settings.call_id(turn.position, index);
-            let event = match self.close_pause(&call_id, why)? {
-                Some((Some(Outcome::Ok), text)) => Event::tool(made.id, text),
-                Some((_, text)) => Event::tool_error(made.id, text),
-                None if self.may_have_run(&call_id)? => Event::tool_error(made.id, UNKNOWN),
-                None => Event::tool_error(made.id, format!("The call did not run: {why}.")),
+            let result = match self.close_pause(&call_id, why)? {
+                Some(result) => result,
+                None if self.may_have_run(&call_id)? => ToolResult::new(Outcome::Unknown, UNKNOWN),
+                None => ToolResult::new(Outcome::NotRun, format!("The call did not run: {why}.")),
             };
-            self.append(event)?;
+            self.log_result(made, result)?;
         }
         Ok(())
     }
@@ -42,12 +41,8 @@ impl Run<'_> {
         }
     }
 
-    /// The outcome and the text for the model, if the run was left paused on this call.
-    fn close_pause(
-        &mut self,
-        call_id: &str,
-        why: &str,
-    ) -> Result<Option<(Option<Outcome>, String)>, AgentError> {
+    /// The result for the model, if the run was left paused on this call.
+    fn close_pause(&mut self, call_id: &str, why: &str) -> Result<Option<ToolResult>, AgentError> {
         let Some(open) = self.open_approval()?.filter(|open| open.call.call_id == call_id) else {
             return Ok(None);
         };
@@ -68,6 +63,9 @@ impl Run<'_> {
             closed => closed?,
         }
         let outcome = approvals.approval(run)?.and_then(|closed| closed.outcome);
-        Ok(Some((outcome, approvals.continuation(run, call_id, &[])?)))
+        Ok(Some(ToolResult::new(
+            outcome.unwrap_or(Outcome::Unknown),
+            approvals.continuation(run, call_id, &[])?,
+        )))
     }
 }

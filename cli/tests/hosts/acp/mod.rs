@@ -39,6 +39,7 @@ tests![
     a_question_dies_with_the_process,
     a_kill_in_mid_act_leaves_it_unknown,
     a_second_process_does_not_act,
+    a_lattice_hears_of_what_a_killed_command_wrote,
     a_server_that_dies_leaves_the_call_unknown_and_is_started_again,
     a_pause_from_the_terminal_is_closed,
     folded_history_is_replayed,
@@ -222,6 +223,22 @@ fn a_second_process_does_not_act() {
     second.chat("Go on.");
     world.model_was_told(&["unknown"]);
     assert_eq!(world.file("pid").lines().count(), 1);
+}
+
+fn a_lattice_hears_of_what_a_killed_command_wrote() {
+    let world = World::new();
+    std::fs::write(world.dir.path().join("SPEC.md"), "Write nothing.").unwrap();
+    let plan = json!({ "title": "Job", "objective": "Do it", "paths": ["SPEC.md"], "steps": 1 });
+    let mut workspace = proofrail_core::Workspace::new(world.dir.path());
+    workspace.lattice().open("planner", &serde_json::from_value(plan).unwrap()).unwrap();
+    let mut editor = world.start();
+    editor.prompt_calls(&[PAY, SLEEP]);
+    editor.choose("allow_once");
+    editor.choose("allow_once");
+    eventually(|| world.file("pid").ends_with('\n'));
+    world.load(&editor.kill(), world.setup()).chat("Go on.");
+    world.model_was_told(&[NOT_RUN, "did not allow it to write"]);
+    assert_eq!(world.acts(), 0);
 }
 
 fn a_server_that_dies_leaves_the_call_unknown_and_is_started_again() {
