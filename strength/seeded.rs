@@ -7,7 +7,8 @@ use std::sync::{LazyLock, Mutex};
 
 use rusqlite::{OptionalExtension, Transaction};
 
-use crate::store::Json;
+use crate::StoreError;
+use crate::store::from_json;
 
 /// Whether the port's argument is this fault's number.
 pub(crate) fn is_on(number: usize) -> bool {
@@ -31,9 +32,10 @@ pub(crate) fn with_inherited<
     store: &Transaction,
     id: &str,
     forget: impl FnMut(&mut T),
-) -> rusqlite::Result<Option<T>> {
+) -> Result<Option<T>, StoreError> {
     let query = "SELECT record FROM runs WHERE id = ?";
-    let mut run = store.query_row(query, [id], |row| row.get(0).map(|Json(it)| it)).optional()?;
+    let record: Option<String> = store.query_row(query, [id], |row| row.get(0)).optional()?;
+    let mut run = record.as_ref().map(from_json).transpose()?;
     if run == first_seen((store.path(), id), run.clone()) {
         run.iter_mut().for_each(forget);
     }

@@ -33,4 +33,5 @@ pub use local::{LocalTools, main_checkout};
 pub use model::{KEY_VARIABLE, Model, ModelFault, Probe, is_overflow};
 pub use person::{Consent, Notice, Person};
 pub use run::{Agent, Answer, Rest, Run};
+pub use settings::check_run_settings;
 pub use tools::{Reach, Tool, ToolResult, Toolbox};

@@ -111,9 +111,10 @@ fn damage_exits_1_and_is_never_served() {
     run("recall 4").exits(0).says("On 8443");
     run("search 8443").exits(1).says("On 8443").says("1 damaged bundle");
 
-    for table in ["events", "entries", "checkpoints", "sessions"] {
+    let records = ["events", "checkpoints", "sessions"].map(|table| (table, "record"));
+    for (table, column) in records.into_iter().chain([("seals", "value")]) {
         let dir = with_folds();
-        sql(dir.path(), &format!("UPDATE {table} SET record = x'00'"));
+        sql(dir.path(), &format!("UPDATE {table} SET {column} = x'00'"));
         context(dir.path(), "verify").exits(1).says("the store is damaged");
     }
 }

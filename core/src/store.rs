@@ -1,10 +1,16 @@
 //! One SQLite file under `.proofrail/`: write-ahead log, full sync, and a format version.
 //!
+//! SQLite notices neither a changed byte nor a lost log. Each transaction therefore holds the
+//! store's count of commits against a witness file, and the tables prove their answers by [`seals`].
+//!
 //! Public only for Proofrail's own crates; no release promises it.
 
+mod commits;
 mod read_only;
+pub mod seals;
+mod witness;
 
-pub use read_only::check_pages;
+pub use read_only::{check_pages, exists};
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,6 +19,8 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
+use self::seals::Checksum;
+use self::witness::Witness;
 use crate::{Error, StoreError};
 
 /// The folder of a workspace that holds all state.
@@ -26,19 +34,42 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Schema {
     /// Its file name.
     pub file: &'static str,
-    /// The SQL that leads to each format version from the one before. Released entries never change.
-    pub migrations: &'static [&'static str],
+    /// What leads to each format version from the one before. Released entries never change.
+    pub migrations: &'static [Migration],
+    /// The least time between two syncs of the witness. With zero, every commit syncs it.
+    pub witness_sync_interval: Duration,
+}
+
+/// One step from a format version to the next.
+pub type Migration = fn(&Transaction) -> Result<(), StoreError>;
+
+impl Schema {
+    /// The migrations that a store lacks. One from a newer release is refused.
+    fn missing_from(&self, store: &Connection) -> Result<&'static [Migration], StoreError> {
+        let version: u32 = store.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        self.migrations.get(version as usize..).ok_or_else(|| {
+            StoreError::Failed(format!(
+                "it has format {version} and this release reads up to {}; upgrade Proofrail",
+                self.migrations.len()
+            ))
+        })
+    }
 }
 
 /// An open store.
 #[derive(Debug)]
 pub struct Store {
     connection: Connection,
+    schema: &'static Schema,
+    witness: Witness,
+    /// The checksum of the schema that was found on opening.
+    layout: Checksum,
 }
 
 impl Store {
-    /// Opens, creates or upgrades the store. One from a newer release is refused untouched.
-    pub fn open(workspace: &Path, schema: &Schema) -> Result<Self, StoreError> {
+    /// Opens, creates or upgrades the store. One that is newer or has lost commits is refused
+    /// untouched.
+    pub fn open(workspace: &Path, schema: &'static Schema) -> Result<Self, StoreError> {
         let state_dir = workspace.join(STATE_DIR);
         let path = state_dir.join(schema.file);
         if !path.exists() {
@@ -50,29 +81,69 @@ impl Store {
         Self::connect(&path, schema).map_err(|error| error.at(&path))
     }
 
-    fn connect(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
+    fn connect(path: &Path, schema: &'static Schema) -> Result<Self, StoreError> {
+        require_file(path)?;
         let connection = Connection::open(path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        // Closing would fold the log into the file, which must not happen to a newer store.
+        // Closing would fold the log into the file, which must not happen to a store that is refused.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let is_current = missing_migrations(&connection, schema)?.is_empty();
+        let (mut store, missing) = Self::examine(connection, path, schema)?;
+        let connection = &store.connection;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         connection.pragma_update(None, "synchronous", "full")?;
         connection.pragma_update(None, "fullfsync", true)?;
-        use_write_ahead_log(&connection)?;
-
-        let mut store = Self { connection };
-        if !is_current {
-            store.write(|transaction| {
-                for migration in missing_migrations(transaction, schema)? {
-                    transaction.execute_batch(migration)?;
-                }
-                transaction.pragma_update(None, "user_version", schema.migrations.len() as i64)?;
-                Ok::<_, StoreError>(())
-            })?;
+        // A damaged pointer must not lead to an old copy of a row, whose checksum still holds.
+        connection.pragma_update(None, "secure_delete", true)?;
+        use_write_ahead_log(connection)?;
+        if missing > 0 {
+            store.migrate()?;
         }
         Ok(store)
+    }
+
+    /// Checks the store without changing it, and counts the migrations that it lacks.
+    fn examine(
+        mut connection: Connection,
+        path: &Path,
+        schema: &'static Schema,
+    ) -> Result<(Self, usize), StoreError> {
+        connection.set_prepared_statement_cache_capacity(64);
+        let witness = Witness::beside(path, schema.witness_sync_interval);
+        let witnessed = witness.count()?;
+        let view = connection.transaction()?;
+        let missing = schema.missing_from(&view)?.len();
+        let layout = commits::layout(&view)?;
+        if missing == 0 {
+            checked_count(&view, &layout, &witness, witnessed)?;
+        } else {
+            count_if_kept(&view, &witness, witnessed)?;
+        }
+        drop(view);
+        Ok((Self { connection, schema, witness, layout }, missing))
+    }
+
+    fn migrate(&mut self) -> Result<(), StoreError> {
+        let witnessed = self.witness.count()?;
+        let store = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have been first.
+        let missing = self.schema.missing_from(&store)?;
+        let count = count_if_kept(&store, &self.witness, witnessed)?;
+        if missing.is_empty() {
+            self.layout = commits::layout(&store)?;
+            return Ok(());
+        }
+        if count.is_none() {
+            self.witness.create()?;
+            commits::create(&store)?;
+            seals::create(&store)?;
+        }
+        missing.iter().try_for_each(|migration| migration(&store))?;
+        store.pragma_update(None, "user_version", self.schema.migrations.len() as i64)?;
+        self.layout = commits::layout(&store)?;
+        let count = count.unwrap_or(0) + 1;
+        commits::save(&store, &self.layout, count)?;
+        store.commit()?;
+        self.witness.raise(count)
     }
 
     /// Runs `job` on one consistent view.
@@ -122,25 +193,81 @@ impl Store {
         behavior: TransactionBehavior,
         job: impl FnOnce(&Transaction) -> Result<T, E>,
     ) -> Result<T, E> {
-        let transaction =
+        // Read first: the witness may pass a view that has already begun.
+        let witnessed = self.witness.count()?;
+        let store =
             self.connection.transaction_with_behavior(behavior).map_err(StoreError::from)?;
-        let outcome = job(&transaction)?;
-        transaction.commit().map_err(StoreError::from)?;
+        let count = checked_count(&store, &self.layout, &self.witness, witnessed)
+            // A newer release may have upgraded the store since it was opened.
+            .or_else(|error| self.schema.missing_from(&store).and(Err(error)))?;
+        let changes = store.total_changes();
+        let outcome = job(&store)?;
+        let has_changed = store.total_changes() != changes;
+        if has_changed {
+            commits::save(&store, &self.layout, count + 1)?;
+        }
+        store.commit().map_err(StoreError::from)?;
+        if has_changed {
+            self.witness.raise(count + 1)?;
+        }
         Ok(outcome)
     }
 }
 
-fn missing_migrations(
-    connection: &Connection,
-    schema: &Schema,
-) -> Result<&'static [&'static str], StoreError> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    schema.migrations.get(version as usize..).ok_or_else(|| {
-        StoreError::Failed(format!(
-            "it has format {version} and this release reads up to {}; upgrade Proofrail",
-            schema.migrations.len()
-        ))
-    })
+/// For a migration. A process of format 1 that still has the store open would write rows with no
+/// seal; one more column makes its inserts into `table` fail.
+pub fn shut_out_format_1(store: &Transaction, table: &str) -> Result<(), StoreError> {
+    Ok(store.execute_batch(&format!("ALTER TABLE {table} ADD format INTEGER DEFAULT 2"))?)
+}
+
+/// Checks every page and index, the schema and the seals.
+pub(crate) fn check_whole(store: &Connection) -> Result<(), StoreError> {
+    check_integrity(store)?;
+    commits::count(store, &commits::layout(store)?)?;
+    seals::check_all(store)
+}
+
+fn check_integrity(store: &Connection) -> Result<(), StoreError> {
+    let verdict: String = store.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" { Ok(()) } else { Err(StoreError::Corrupt(verdict)) }
+}
+
+/// A store whose file is gone must not start afresh.
+fn require_file(path: &Path) -> Result<(), StoreError> {
+    let witnessed = Witness::beside(path, Duration::ZERO).count()?;
+    match path.try_exists() {
+        Ok(false) => witness::require_all(0, witnessed),
+        _ => Ok(()),
+    }
+}
+
+/// The count of commits, which must have reached what the witness said before this view began.
+fn checked_count(
+    store: &Connection,
+    layout: &Checksum,
+    witness: &Witness,
+    witnessed: Option<u64>,
+) -> Result<u64, StoreError> {
+    let count = commits::count(store, layout)?;
+    // Another process may have made both the witness and the count since.
+    if witnessed.is_none() && witness.count()?.is_none() {
+        return Err(witness.missing());
+    }
+    witness::require_all(count, witnessed)?;
+    Ok(count)
+}
+
+/// As [`checked_count`], for a store that may be new or of format 1, and so have no count yet.
+fn count_if_kept(
+    store: &Connection,
+    witness: &Witness,
+    witnessed: Option<u64>,
+) -> Result<Option<u64>, StoreError> {
+    if commits::are_counted(store)? {
+        checked_count(store, &commits::layout(store)?, witness, witnessed).map(Some)
+    } else {
+        witness::require_all(0, witnessed).map(|()| None)
+    }
 }
 
 /// SQLite skips the busy handler when two processes switch a new file at once, so this retries.
@@ -171,16 +298,24 @@ impl StoreError {
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         use rusqlite::Error::{
-            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
+            FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, SqlInputError,
+            Utf8Error,
         };
+        // Our statements are fixed, and fit a sound store. SQLite's generic error is `Unknown`.
         let is_damage = matches!(
             error.sqlite_error_code(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+            Some(
+                ErrorCode::DatabaseCorrupt
+                    | ErrorCode::NotADatabase
+                    | ErrorCode::ConstraintViolation
+                    | ErrorCode::Unknown
+            )
         ) || matches!(
             error,
             FromSqlConversionFailure(..)
                 | IntegralValueOutOfRange(..)
                 | InvalidColumnType(..)
+                | SqlInputError { .. }
                 | Utf8Error(..)
         );
         if is_damage { Self::Corrupt(error.to_string()) } else { Self::Failed(error.to_string()) }
@@ -193,25 +328,18 @@ impl<R> From<rusqlite::Error> for Error<R> {
     }
 }
 
-/// A value kept in a column as JSON text.
-pub struct Json<T>(pub T);
-
-impl<T: serde::Serialize> rusqlite::ToSql for Json<T> {
-    fn to_sql(&self, column: rusqlite::types::Assign) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(column)
-    }
+/// A record as JSON text.
+#[expect(clippy::expect_used, reason = "only a map with keys that are no strings can fail")]
+pub fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("a record is JSON")
 }
 
-impl<T: serde::de::DeserializeOwned> rusqlite::types::FromSql for Json<T> {
-    fn column_result(
-        column: rusqlite::types::ValueRef<'_>,
-    ) -> rusqlite::types::FromSqlResult<Self> {
-        serde_json::from_slice(column.as_bytes()?)
-            .map(Self)
-            .map_err(rusqlite::types::FromSqlError::other)
-    }
+/// The record in stored JSON text.
+pub fn from_json<T: serde::de::DeserializeOwned>(
+    text: &(impl AsRef<[u8]> + ?Sized),
+) -> Result<T, StoreError> {
+    serde_json::from_slice(text.as_ref())
+        .map_err(|error| StoreError::Corrupt(format!("a record is unreadable: {error}")))
 }
 
 /// A store that is opened on first use, and tried again after a failure to open.
@@ -220,11 +348,18 @@ pub(crate) struct LazyStore {
     workspace: std::path::PathBuf,
     schema: &'static Schema,
     store: Option<Store>,
+    /// The folder of `store`, if that is a private copy.
+    _copy: Option<tempfile::TempDir>,
 }
 
 impl LazyStore {
     pub(crate) fn new(workspace: &Path, schema: &'static Schema) -> Self {
-        Self { workspace: workspace.to_owned(), schema, store: None }
+        Self { workspace: workspace.to_owned(), schema, store: None, _copy: None }
+    }
+
+    /// Whether there is a store to open. Asking must not make one.
+    pub(crate) fn exists(&self) -> bool {
+        self.store.is_some() || exists(&self.workspace, self.schema.file)
     }
 
     pub(crate) fn get(&mut self) -> Result<&mut Store, StoreError> {

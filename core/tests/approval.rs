@@ -1,6 +1,8 @@
 //! What no vector shows of the approval contract: random histories, any line, and a bad store.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod stores;
+
 use std::collections::BTreeSet;
 use std::fs;
 

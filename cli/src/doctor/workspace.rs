@@ -44,7 +44,7 @@ const STORES: [Store; 4] = [
         check: Check("runs"),
         file: "agent.sqlite",
         remedy: "Then start `proofrail agent` with a new --session.",
-        examine: |_, check| Ok(vec![check.ok("its pages are sound")]),
+        examine: runs,
     },
 ];
 
@@ -59,7 +59,7 @@ pub(super) fn examine(dir: &Path) -> Vec<Finding> {
         findings.push(check.problem(format_args!("{}: {error}", folder.display()), advice));
         return findings;
     }
-    let present = STORES.iter().filter(|store| state_dir.join(store.file).exists());
+    let present = STORES.iter().filter(|store| store::exists(dir, store.file));
     findings.extend(present.flat_map(|store| store.findings(dir)));
     if findings.len() == 1 {
         findings.push(check.skip("there is none here yet; name a workspace with --dir"));
@@ -195,10 +195,12 @@ fn has_sound_bundles(folds: &mut Folds, info: &fold::SessionInfo) -> Result<bool
     Ok(folds.verify(&info.session)?.ok)
 }
 
-/// Asking after any run shows whether this release can read the store.
+fn runs(dir: &Path, check: Check) -> Result<Vec<Finding>, StoreError> {
+    proofrail_agent::check_run_settings(dir)?;
+    Ok(vec![check.ok("its pages are sound")])
+}
+
 fn approvals(dir: &Path, check: Check) -> Result<Vec<Finding>, StoreError> {
-    match Workspace::new(dir).approvals().approval("doctor") {
-        Err(Error::Store(error)) => Err(error),
-        _ => Ok(vec![check.ok("its pages are sound")]),
-    }
+    Workspace::new(dir).approvals().check_records()?;
+    Ok(vec![check.ok("its pages are sound")])
 }

@@ -34,6 +34,7 @@ fn main() -> std::process::ExitCode {
         test_unless(None, "public_names_only_grow", names::only_grow),
         test_unless(None, "agent_continues_its_session", stores::the_agent_continues_its_session),
         test_unless(None, "guard_continues_its_state", stores::the_guard_continues_its_state),
+        test_unless(None, "looking_never_upgrades", stores::looking_leaves_an_older_store_as_it_is),
         test_unless(None, "run_folders_are_graded", results::run_folders_are_graded),
         test_unless(None, "reports_verify_and_compare", results::reports_verify_and_compare),
         test_unless(None, "stored_evidence_counts", results::stored_evidence_counts),

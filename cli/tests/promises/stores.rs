@@ -101,6 +101,23 @@ pub(crate) fn the_guard_continues_its_state() {
     }
 }
 
+pub(crate) fn looking_leaves_an_older_store_as_it_is() {
+    for store in versions("rust-store") {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir(dir.path().join(".proofrail")).unwrap();
+        for (path, bytes) in unpacked(&store) {
+            fs::write(dir.path().join(path), bytes).unwrap();
+        }
+        let mut search = Command::new(PROOFRAIL);
+        Ran::of(search.args(["context", "search", "Zürich"]).current_dir(&dir))
+            .exits(0)
+            .says("Serve");
+        for (path, bytes) in unpacked(&store) {
+            assert!(fs::read(dir.path().join(path)).unwrap() == bytes);
+        }
+    }
+}
+
 /// A store's files, by their paths in a workspace.
 fn unpacked(store: &Path) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
     store.read_dir().unwrap().map(|entry| {

@@ -11,6 +11,7 @@ use super::{
     Approval, Call, Decision, Error, Outcome, Policy, Role, RunUsage, Unit, Usage, UsageReport,
     View, continuation, tables,
 };
+use crate::StoreError;
 use crate::store::LazyStore;
 
 /// A workspace's record of runs and their approvals.
@@ -171,6 +172,12 @@ impl Approvals {
             }
             Ok(report)
         })
+    }
+
+    /// Holds every record against its seal. It reads the whole store.
+    #[doc(hidden)]
+    pub fn check_records(&mut self) -> Result<(), StoreError> {
+        self.store.get()?.read(tables::check_all)
     }
 
     fn commit(

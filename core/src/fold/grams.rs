@@ -19,7 +19,7 @@ const MAX_PROBES: usize = 16;
 /// Fewer grams than this are always worth their room.
 const SMALL_VOCABULARY: usize = 16_384;
 /// Stands in for the grams of a bundle that every search scans. It is longer than any gram.
-const UNINDEXED: &str = "unindexed";
+pub(super) const UNINDEXED: &str = "unindexed";
 
 /// What to index a bundle under, given its texts: grams with spaces between them.
 pub(super) fn document(texts: &[String]) -> String {

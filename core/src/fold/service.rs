@@ -2,7 +2,7 @@
 //! rule needs, and commits in one transaction.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::Transaction;
 
@@ -14,7 +14,7 @@ use super::{
     Checkpoint, Committed, Config, Error, Event, FoldKind, Mode, NotDue, Plan, Trigger, grams,
     limits, search, state,
 };
-use crate::store::{LazyStore, STATE_DIR, Store};
+use crate::store::{LazyStore, Store};
 
 /// A workspace's sessions: their logs, states, surfaces and archives.
 ///
@@ -45,18 +45,13 @@ use crate::store::{LazyStore, STATE_DIR, Store};
 /// ```
 #[derive(Debug)]
 pub struct Folds {
-    file: PathBuf,
     pub(super) store: LazyStore,
     config: Config,
 }
 
 impl Folds {
     pub(crate) fn new(workspace: &Path) -> Self {
-        Self {
-            file: workspace.join(STATE_DIR).join(tables::SCHEMA.file),
-            store: LazyStore::new(workspace, &tables::SCHEMA),
-            config: Config::default(),
-        }
+        Self { store: LazyStore::new(workspace, &tables::SCHEMA), config: Config::default() }
     }
 
     /// Uses `config` from here on. Sessions that exist keep their mode.
@@ -160,8 +155,7 @@ impl Folds {
 
     /// The store, unless nothing was ever appended in this workspace.
     pub(super) fn existing_store(&mut self) -> Result<Option<&mut Store>, Error> {
-        // Where it cannot be told, opening the store says why.
-        if matches!(self.file.try_exists(), Ok(false)) {
+        if !self.store.exists() {
             return Ok(None);
         }
         Ok(Some(self.store.get()?))

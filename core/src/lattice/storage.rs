@@ -32,7 +32,7 @@ impl Storage {
 
     /// Whether there is a store. Asking about a workspace that has none must not make one.
     pub(super) fn exists(&self) -> bool {
-        self.is_checked || self.state_dir.join(SCHEMA.file).try_exists().unwrap_or(true)
+        self.store.exists()
     }
 
     pub(super) fn is_open(&mut self) -> Result<bool, StoreError> {

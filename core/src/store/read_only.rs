@@ -1,11 +1,14 @@
 //! Opening a store so that nothing can create, upgrade or change it.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
+use tempfile::TempDir;
 
-use super::{BUSY_TIMEOUT, LazyStore, STATE_DIR, Schema, Store, missing_migrations};
+use super::{BUSY_TIMEOUT, LazyStore, STATE_DIR, Schema, Store, check_integrity, require_file};
 use crate::StoreError;
 
 impl LazyStore {
@@ -15,26 +18,38 @@ impl LazyStore {
         schema: &'static Schema,
     ) -> Result<Option<Self>, StoreError> {
         let path = workspace.join(STATE_DIR).join(schema.file);
-        if matches!(path.try_exists(), Ok(false)) {
+        if !exists(workspace, schema.file) {
             return Ok(None);
         }
-        let store = connect(&path, schema).map_err(|error| error.at(&path))?;
-        Ok(store.map(|store| Self { store: Some(store), ..Self::new(workspace, schema) }))
+        let open = || {
+            let (store, _copy) = match Store::examine(look_at(&path, schema.file)?, &path, schema)?
+            {
+                (store, 0) => (store, None),
+                // Its creator has not committed yet.
+                (_, missing) if missing == schema.migrations.len() => return Ok(None),
+                (older, _) => upgraded_copy(&older).map(|(store, dir)| (store, Some(dir)))?,
+            };
+            Ok(Some(Self { store: Some(store), _copy, ..Self::new(workspace, schema) }))
+        };
+        open().map_err(|error: StoreError| error.at(&path))
     }
 }
 
-/// Has SQLite check every page and index of the store in this file.
-pub fn check_pages(workspace: &Path, file: &str) -> Result<(), StoreError> {
+/// Whether the workspace has the store in this file, or has had it and lost it.
+pub fn exists(workspace: &Path, file: &str) -> bool {
     let path = workspace.join(STATE_DIR).join(file);
-    let check = || {
-        let sql = "PRAGMA integrity_check(1)";
-        let verdict: String = look_at(&path, file)?.query_row(sql, [], |row| row.get(0))?;
-        if verdict == "ok" { Ok(()) } else { Err(StoreError::Corrupt(verdict)) }
-    };
-    check().map_err(|error| error.at(&path))
+    // Where it cannot be told, opening the store says why.
+    path.try_exists().unwrap_or(true) || require_file(&path).is_err()
 }
 
-fn look_at(path: &Path, file: &str) -> rusqlite::Result<Connection> {
+/// Has SQLite check every page and index of the store in this file, whatever its format.
+pub fn check_pages(workspace: &Path, file: &str) -> Result<(), StoreError> {
+    let path = workspace.join(STATE_DIR).join(file);
+    look_at(&path, file).and_then(|store| check_integrity(&store)).map_err(|error| error.at(&path))
+}
+
+fn look_at(path: &Path, file: &str) -> Result<Connection, StoreError> {
+    require_file(path)?;
     // SQLite's own read-only mode would leave behind the side files that it makes. This way it
     // removes them, while a log that a writer left is not folded into the file.
     let has_log = path.with_file_name(format!("{file}-wal")).exists();
@@ -46,15 +61,17 @@ fn look_at(path: &Path, file: &str) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn connect(path: &Path, schema: &Schema) -> Result<Option<Store>, StoreError> {
-    let connection = look_at(path, schema.file)?;
-    match missing_migrations(&connection, schema)?.len() {
-        0 => Ok(Some(Store { connection })),
-        // Its creator has not committed yet.
-        missing if missing == schema.migrations.len() => Ok(None),
-        _ => Err(StoreError::Failed(
-            "it has an older format, and looking never upgrades it; run the agent on it first"
-                .into(),
-        )),
-    }
+/// A store of an older format lacks the seals that every query needs, and a process of the older
+/// release may still be writing to it.
+fn upgraded_copy(older: &Store) -> Result<(Store, TempDir), StoreError> {
+    let dir = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir()
+        .map_err(|error| StoreError::Failed(format!("no room for an upgraded copy: {error}")))?;
+    let path = dir.path().join(older.schema.file);
+    older.connection.pragma_update(None, "query_only", false)?;
+    older.connection.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
+    let copy = Store::connect(&path, older.schema)?;
+    copy.connection.pragma_update(None, "query_only", true)?;
+    Ok((copy, dir))
 }

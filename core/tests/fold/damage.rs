@@ -5,6 +5,8 @@ use proofrail_core::{StoreError, Workspace};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
+const LOSE_ENTRIES: &str = "DELETE FROM seals WHERE instr(value, CAST('kept' AS BLOB))";
+
 /// Session `s` has three bundles of two events and one unfolded event. `t` has the fourth bundle.
 struct Archive {
     workspace: Workspace,
@@ -117,6 +119,7 @@ fn a_missing_cut_or_misplaced_bundle_is_reported() {
         "UPDATE bundles SET zstd = substr(zstd, 1, 60) WHERE id = 2",
         "UPDATE bundles SET zstd = (SELECT zstd FROM bundles WHERE id = 1) WHERE id = 2",
         "UPDATE labels SET record = substr(record, 2) WHERE id = 2",
+        "DELETE FROM labels WHERE id = 2",
     ] {
         Archive::after(sql).assert_second_bundle_is_reported();
     }
@@ -124,24 +127,21 @@ fn a_missing_cut_or_misplaced_bundle_is_reported() {
 
 #[test]
 fn another_sessions_sound_bundle_is_not_served() {
-    let mut archive = Archive::after("UPDATE labels SET session = 3 - session WHERE id IN (1, 4)");
-    let refusal = archive.folds().recall("s", Cursor::at(0), None).unwrap_err();
-    assert_eq!(refusal.reason(), Some(Reason::Unavailable));
-    assert!(!archive.folds().verify("s").unwrap().bundles[0].ok);
+    let mut archive = Archive::after(
+        "UPDATE bundles SET zstd = (SELECT zstd FROM bundles WHERE id = 4) WHERE id = 2",
+    );
+    let label = "UPDATE labels SET record = (SELECT record FROM labels WHERE id = 4) WHERE id = 2";
+    archive.store.execute(label, []).unwrap();
+    archive.assert_second_bundle_is_reported();
 }
 
 #[test]
-fn a_fold_that_left_no_trace_is_still_listed() {
-    let mut archive = Archive::after("DELETE FROM labels WHERE id = 2");
-    archive.assert_second_bundle_is_not_served();
-    assert_corrupt(archive.folds().search("s", "only1", None, None));
-}
-
-#[test]
-fn a_bundle_that_recall_cannot_find_fails_verify() {
-    let mut archive = Archive::after("UPDATE labels SET until = 3 WHERE id = 2");
-    assert!(archive.folds().recall("s", Cursor::at(3), None).is_err());
-    assert!(!archive.folds().verify("s").unwrap().ok);
+fn a_search_that_the_index_would_cut_short_is_refused() {
+    for table in ["grams", "twin"] {
+        let mut archive =
+            Archive::after(&format!("INSERT INTO {table} ({table}) VALUES ('delete-all')"));
+        assert_corrupt(archive.folds().search("s", "only1", None, None));
+    }
 }
 
 #[test]
@@ -177,17 +177,16 @@ fn damaged_checkpoints_entries_and_totals_are_not_shown() {
     assert_corrupt(
         Archive::after("DELETE FROM checkpoints WHERE revision = 2").folds().surface("s"),
     );
-    assert_corrupt(Archive::with_edited_record("entries", "kept", "lost").folds().state("s"));
-    assert_corrupt(Archive::after("DELETE FROM entries").folds().state("s"));
+    let edit = "UPDATE seals SET value = CAST(replace(value, 'kept', 'lost') AS BLOB) WHERE instr(value, CAST('kept' AS BLOB))";
+    assert_corrupt(Archive::after(edit).folds().state("s"));
+    assert_corrupt(Archive::after(LOSE_ENTRIES).folds().state("s"));
     let mut archive = Archive::with_edited_record("sessions", r#"folds":3"#, r#"folds":2"#);
     assert_corrupt(archive.folds().verify("s"));
 }
 
 #[test]
 fn a_lost_entry_is_never_dropped_from_a_checkpoint_in_silence() {
-    let mut archive = Archive::after("DELETE FROM entries");
-    let folded = archive.folds().commit("s", 3, FoldKind::Leaf, 7, None).unwrap();
-    assert!(folded.text.ends_with("older entries: 1"));
+    assert_corrupt(Archive::after(LOSE_ENTRIES).folds().commit("s", 3, FoldKind::Leaf, 7, None));
 }
 
 #[test]
@@ -195,7 +194,9 @@ fn no_checkpoint_is_written_without_a_lost_constraint() {
     let mut archive = Archive::new();
     let rule = Event::user("").with_fact(Fact::set(FactKind::Constraint, "prod", "no edits"));
     archive.folds().append("s", &[rule], None).unwrap();
-    archive.store.execute("DELETE FROM entries WHERE key = 'prod'", []).unwrap();
+    archive
+        .store
+        .execute("DELETE FROM seals WHERE instr(value, CAST('prod' AS BLOB))", [])
+        .unwrap();
     assert_corrupt(archive.folds().commit("s", 3, FoldKind::Leaf, 8, None));
-    archive.folds().commit("s", 3, FoldKind::Leaf, 7, None).unwrap();
 }

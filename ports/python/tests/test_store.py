@@ -39,9 +39,9 @@ def test_commits_are_fully_synced(tmp_path):
 
 def test_a_newer_store_is_refused_untouched(store, tmp_path):
     make_newer(store)
-    before = store.read_bytes()
+    before = {path: path.read_bytes() for path in store.parent.iterdir()}
     assert reason_for_not_counting(tmp_path) == "store-failed"
-    assert {path: path.read_bytes() for path in store.parent.iterdir()} == {store: before}
+    assert {path: path.read_bytes() for path in store.parent.iterdir()} == before
 
 
 def test_a_store_upgraded_while_open_is_refused_and_its_log_left_alone(store, tmp_path):

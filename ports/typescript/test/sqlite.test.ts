@@ -11,7 +11,7 @@ import { START, scratch } from "./support.js";
 for (const [what, reason, spoil] of [
   ["an emptied", "store-corrupt", (path: string) => writeFileSync(path, "")],
   ["an overwritten", "store-corrupt", (path: string) => writeFileSync(path, "text".repeat(500))],
-  ["a newer", "store-failed", (p: string) => new Database(p).exec("PRAGMA user_version=2").close()],
+  ["a newer", "store-failed", (p: string) => new Database(p).exec("PRAGMA user_version=9").close()],
 ] as const) {
   test(`${what} file is ${reason}, and is left as it is`, (t) => {
     const path = `${scratch(t)}/store`;

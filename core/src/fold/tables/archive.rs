@@ -4,15 +4,33 @@ use std::ops::ControlFlow;
 
 use rusqlite::{OptionalExtension, Transaction, params};
 
-use super::Result;
 use super::sealed::{self, Sealed};
+use super::{Result, index, next_number};
 use crate::StoreError;
-use crate::fold::bundle::{Bundle, Label};
+use crate::fold::bundle::{self, Bundle, Label};
 use crate::fold::session::Session;
+use crate::fold::{grams, search};
+use crate::store::seals::{self, Key, Seal};
 
 /// Where a bundle is kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::fold) struct BundleId(i64);
+pub(in crate::fold) struct BundleId(u64);
+
+impl BundleId {
+    fn of(place: &Seal) -> Self {
+        Self(place.key.last_numbers::<1>()[0])
+    }
+}
+
+/// These go on with the position that a bundle ends before, and then its id.
+fn place_keys(session: u64) -> Key {
+    Key::of(b'b').number(session)
+}
+
+/// These hold the number of each bundle's session, by the bundle's id.
+fn owner_keys() -> Key {
+    Key::of(b'o')
+}
 
 /// Stores a bundle under its grams, and checks that it reads back to its digest (FOLD-16).
 pub(in crate::fold) fn add(
@@ -24,19 +42,49 @@ pub(in crate::fold) fn add(
     let packed = zstd::bulk::compress(bundle.text().as_bytes(), zstd::DEFAULT_COMPRESSION_LEVEL)
         .map_err(|error| StoreError::Failed(format!("compressing a bundle: {error}")))?;
     let label = bundle.label();
-    let id = store.prepare_cached("INSERT INTO labels VALUES (NULL, ?, ?, ?)")?.insert(params![
+    let id = next_number(store, owner_keys())?;
+    store.prepare_cached("INSERT INTO labels VALUES (?, ?, ?, ?)")?.execute(params![
+        id,
         session.number,
         label.to,
         Sealed(label)
     ])?;
     store.prepare_cached("INSERT INTO bundles VALUES (?, ?)")?.execute(params![id, packed])?;
-    store
-        .prepare_cached("INSERT INTO grams (rowid, text) VALUES (?, ?)")?
-        .execute(params![id, grams])?;
+    make_findable(store, (id, session.number, label.to), grams)?;
     match load(store, session, BundleId(id))? {
         Some(_) => Ok(()),
-        None => Err(StoreError::Failed("a bundle did not read back as it was written".into())),
+        None => Err(StoreError::Corrupt("a bundle did not read back as it was written".into())),
     }
+}
+
+fn make_findable(
+    store: &Transaction,
+    (id, session, until): (u64, u64, u64),
+    grams: &str,
+) -> Result<()> {
+    seals::put(store, &place_keys(session).number(until).number(id), &[])?;
+    seals::put(store, &owner_keys().number(id), &session.to_be_bytes())?;
+    index::add(store, id, grams)
+}
+
+/// Indexes the bundles afresh. Every search meets one that is damaged, and so counts it.
+pub(super) fn seal_format_1(store: &Transaction) -> Result<()> {
+    store.execute_batch("DROP INDEX labels_by_end")?;
+    index::create(store)?;
+    let mut query = store.prepare("SELECT id, session, until FROM labels ORDER BY id")?;
+    for row in query.query_map([], |row| <(u64, u64, u64)>::try_from(row))? {
+        let row = row?;
+        let grams = match unpack(store, BundleId(row.0))? {
+            Some(bundle) => {
+                let events: Result<Vec<_>> =
+                    bundle.events().into_iter().map(bundle::event).collect();
+                grams::document(&search::texts(&events?))
+            }
+            None => grams::UNINDEXED.to_owned(),
+        };
+        make_findable(store, row, &grams)?;
+    }
+    Ok(())
 }
 
 /// The bundle, unless it is missing, damaged or another session's (FOLD-31).
@@ -45,6 +93,10 @@ pub(in crate::fold) fn load(
     session: &Session,
     id: BundleId,
 ) -> Result<Option<Bundle>> {
+    Ok(unpack(store, id)?.filter(|bundle| bundle.label().session == session.id))
+}
+
+fn unpack(store: &Transaction, id: BundleId) -> Result<Option<Bundle>> {
     let row = store
         .prepare_cached("SELECT record, zstd FROM labels JOIN bundles USING (id) WHERE id = ?")?
         .query_row([id.0], |row| {
@@ -55,9 +107,7 @@ pub(in crate::fold) fn load(
         })
         .optional();
     match row.map_err(StoreError::from) {
-        Ok(Some(Some((label, bytes)))) if label.session == session.id => {
-            Ok(Bundle::checked(label, bytes))
-        }
+        Ok(Some(Some((label, bytes)))) => Ok(Bundle::checked(label, bytes)),
         Ok(_) | Err(StoreError::Corrupt(_)) => Ok(None),
         Err(error) => Err(error),
     }
@@ -80,20 +130,14 @@ pub(in crate::fold) fn locate(
     session: &Session,
     position: u64,
 ) -> Result<Option<BundleId>> {
-    Ok(store
-        .prepare_cached(
-            "SELECT id FROM labels WHERE session = ? AND until > ? ORDER BY until, id LIMIT 1",
-        )?
-        .query_row([session.number, position], |row| row.get(0).map(BundleId))
-        .optional()?)
+    let keys = place_keys(session.number);
+    let place = seals::scan_from(store, keys.clone(), keys.number(position + 1)).next();
+    Ok(place.transpose()?.as_ref().map(BundleId::of))
 }
 
 /// Oldest first.
 pub(in crate::fold) fn all(store: &Transaction, session: &Session) -> Result<Vec<BundleId>> {
-    let mut query =
-        store.prepare_cached("SELECT id FROM labels WHERE session = ? ORDER BY until, id")?;
-    let ids = query.query_map([session.number], |row| row.get(0).map(BundleId))?;
-    Ok(ids.collect::<rusqlite::Result<_>>()?)
+    seals::scan(store, place_keys(session.number)).map(|place| Ok(BundleId::of(&place?))).collect()
 }
 
 /// Visits, newest first, the bundles up to the one with the position `last` that match `grams`.
@@ -107,22 +151,19 @@ pub(in crate::fold) fn visit_matching(
     let lost = || StoreError::Corrupt("the record of a fold is missing".into());
     let BundleId(oldest) = locate(store, session, session.head.position)?.ok_or_else(lost)?;
     let BundleId(newest) = locate(store, session, last)?.ok_or_else(lost)?;
-    let mut query;
-    let mut rows = if let Some(grams) = grams {
-        query = store.prepare_cached(
-            "SELECT grams.rowid, session FROM grams LEFT JOIN labels ON id = grams.rowid
-             WHERE grams MATCH ? AND grams.rowid BETWEEN ? AND ? ORDER BY grams.rowid DESC",
-        )?;
-        query.query(params![grams, oldest, newest])?
-    } else {
-        query = store.prepare_cached(
-            "SELECT id, session FROM labels NOT INDEXED WHERE id BETWEEN ? AND ? ORDER BY id DESC",
-        )?;
-        query.query([oldest, newest])?
+    let mut visit_own = |id| {
+        let owner = seals::get(store, &owner_keys().number(id))?.ok_or_else(lost)?;
+        if owner == session.number.to_be_bytes() {
+            visit(BundleId(id))
+        } else {
+            Ok(ControlFlow::Continue(()))
+        }
     };
-    while let Some(row) = rows.next()? {
-        let owner = row.get::<_, Option<u64>>(1)?.ok_or_else(lost)?;
-        if owner == session.number && visit(BundleId(row.get(0)?))?.is_break() {
+    if let Some(grams) = grams {
+        return index::visit(store, grams, oldest..=newest, visit_own);
+    }
+    for id in (oldest..=newest).rev() {
+        if visit_own(id)?.is_break() {
             break;
         }
     }

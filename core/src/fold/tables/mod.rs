@@ -2,17 +2,27 @@
 
 pub(super) mod archive;
 pub(super) mod entries;
+mod index;
 mod sealed;
 pub(super) mod sessions;
 pub(super) mod surface;
 
+use std::time::Duration;
+
+use rusqlite::Transaction;
+
 use crate::StoreError;
 use crate::store::Schema;
+use crate::store::seals::{self, Key};
 
-/// Each `record` and `mark` is [sealed](sealed::Sealed); the columns beside them only find them.
 pub(super) const SCHEMA: Schema = Schema {
     file: "fold.sqlite",
-    migrations: &["
+    migrations: &[|store| Ok(store.execute_batch(FORMAT_1)?), seal_format_1],
+    witness_sync_interval: Duration::ZERO,
+};
+
+/// Each `record` and `mark` is [sealed](sealed::Sealed); the columns beside them only find them.
+const FORMAT_1: &str = "
         CREATE TABLE sessions (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record BLOB NOT NULL
         ) STRICT;
@@ -27,8 +37,6 @@ pub(super) const SCHEMA: Schema = Schema {
             PRIMARY KEY (session, revision)
         ) STRICT;
 
-        -- An entry that was replaced or cleared stays, with that position as `ended`, until the
-        -- frontier passes it: a fold writes the state at its cut, not at the log's end.
         CREATE TABLE entries (
             session INTEGER NOT NULL, shelf INTEGER NOT NULL, position INTEGER NOT NULL,
             kind INTEGER NOT NULL, key TEXT NOT NULL, ended INTEGER, record BLOB NOT NULL
@@ -47,8 +55,19 @@ pub(super) const SCHEMA: Schema = Schema {
         CREATE VIRTUAL TABLE grams USING fts5 (
             text, content = '', detail = none, columnsize = 0, tokenize = ascii
         );
-    "],
-};
+    ";
+
+fn seal_format_1(store: &Transaction) -> Result<()> {
+    sessions::seal_format_1(store)?;
+    entries::seal_format_1(store)?;
+    archive::seal_format_1(store)
+}
+
+/// One more than the highest number after `prefix`.
+fn next_number(store: &Transaction, prefix: Key) -> Result<u64> {
+    let last = seals::last_below(store, &prefix, &prefix.clone().number(u64::MAX))?;
+    Ok(1 + last.map_or(0, |seal| seal.key.last_numbers::<1>()[0]))
+}
 
 type Result<T> = std::result::Result<T, StoreError>;
 

@@ -9,6 +9,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
+use crate::StoreError;
+use crate::store::{from_json, to_json};
+
 const CHECKSUM_BYTES: usize = 8;
 
 /// A value kept as JSON text, followed by the first bytes of that text's SHA-256.
@@ -16,21 +19,27 @@ pub(super) struct Sealed<T>(pub(super) T);
 
 impl<T: Serialize> ToSql for Sealed<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let mut bytes = serde_json::to_vec(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        bytes.extend_from_slice(&Sha256::digest(&bytes)[..CHECKSUM_BYTES]);
-        bytes.to_sql(column)
+        bytes(&self.0).to_sql(column)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Sealed<T> {
     fn column_result(column: ValueRef<'_>) -> FromSqlResult<Self> {
-        match column.as_blob()?.split_last_chunk::<CHECKSUM_BYTES>() {
-            Some((json, checksum)) if Sha256::digest(json).starts_with(checksum) => {
-                serde_json::from_slice(json).map(Self).map_err(FromSqlError::other)
-            }
-            _ => Err(FromSqlError::Other("a record does not match its checksum".into())),
-        }
+        open(column.as_blob()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// What the column holds for a value.
+pub(super) fn bytes(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = to_json(value).into_bytes();
+    bytes.extend_from_slice(&Sha256::digest(&bytes)[..CHECKSUM_BYTES]);
+    bytes
+}
+
+pub(super) fn open<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
+    match bytes.split_last_chunk::<CHECKSUM_BYTES>() {
+        Some((json, checksum)) if Sha256::digest(json).starts_with(checksum) => from_json(json),
+        _ => Err(StoreError::Corrupt("a record does not match its checksum".into())),
     }
 }
 

@@ -105,5 +105,6 @@ fn serve(store: &Transaction, mut state: Replayed, chain: String) -> Result<(), 
     for row in state.node_rows() {
         insert.execute(row?)?;
     }
+    tables::nodes::index_all(store)?;
     state.evidence_rows().try_for_each(|row| tables::evidence::insert(store, row?))
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use rusqlite::{Connection, Row, Transaction};
+use rusqlite::{Row, Transaction};
 
 use super::replay::{Replay, as_damage};
 use crate::StoreError;
 use crate::lattice::Verification;
-use crate::lattice::tables::{self, Head, SCHEMA, chain, damage};
+use crate::lattice::tables::{self, Head, chain, damage};
+use crate::store::check_whole;
 
 pub(in crate::lattice) fn verify(
     store: &Transaction,
@@ -15,8 +16,8 @@ pub(in crate::lattice) fn verify(
     scratch_dir: &Path,
     saved_head: Option<&str>,
 ) -> Result<Verification, StoreError> {
-    check_database(store)?;
-    tables::sessions::check(store)?;
+    check_whole(store)?;
+    tables::nodes::check_indexes(store)?;
 
     let mut replay = Replay::new(scratch_dir);
     let mut missing_head = saved_head;
@@ -46,24 +47,6 @@ pub(in crate::lattice) fn verify(
         replay: head.unfolded(),
         head: head.chain.clone(),
     })
-}
-
-/// Answers come by way of the schema and the indexes too.
-fn check_database(store: &Transaction) -> Result<(), StoreError> {
-    let fresh = Connection::open_in_memory()?;
-    SCHEMA.migrations.iter().try_for_each(|migration| fresh.execute_batch(migration))?;
-    if schema(store)? != schema(&fresh)? {
-        return Err(damage("its tables are not as they were made"));
-    }
-    match store.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? {
-        verdict if verdict == "ok" => Ok(()),
-        fault => Err(damage(fault)),
-    }
-}
-
-fn schema(database: &Connection) -> rusqlite::Result<Vec<Option<String>>> {
-    let mut query = database.prepare("SELECT sql FROM sqlite_schema ORDER BY name")?;
-    query.query_map([], |row| row.get(0))?.collect()
 }
 
 fn compare<T>(

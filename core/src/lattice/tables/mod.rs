@@ -5,6 +5,8 @@ pub(super) mod evidence;
 pub(super) mod nodes;
 pub(super) mod sessions;
 
+use std::time::Duration;
+
 use rusqlite::{OptionalExtension, Transaction};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -13,11 +15,17 @@ use super::ledger::{Delta, Line, Op};
 use super::rules::Summary;
 use super::types::Project;
 use crate::store::Schema;
+pub(super) use crate::store::{from_json, to_json};
 use crate::{StoreError, digest};
 
 pub(super) const SCHEMA: Schema = Schema {
     file: "lattice.sqlite",
-    migrations: &["
+    migrations: &[|store| Ok(store.execute_batch(FORMAT_1)?), seal_format_1],
+    // A second sync would make each change of a burst a third slower.
+    witness_sync_interval: Duration::from_secs(1),
+};
+
+const FORMAT_1: &str = "
         CREATE TABLE ledger (
             position INTEGER PRIMARY KEY, chain TEXT NOT NULL, lines TEXT NOT NULL
         ) STRICT;
@@ -34,8 +42,13 @@ pub(super) const SCHEMA: Schema = Schema {
         CREATE TABLE sessions (
             kind TEXT, session TEXT, record TEXT NOT NULL, PRIMARY KEY (kind, session)
         ) STRICT, WITHOUT ROWID;
-    "],
-};
+    ";
+
+fn seal_format_1(store: &Transaction) -> Result<()> {
+    nodes::seal_format_1(store)?;
+    evidence::seal_format_1(store)?;
+    sessions::seal_format_1(store)
+}
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -44,6 +57,7 @@ type Result<T> = std::result::Result<T, StoreError>;
 enum Record {
     Head = 1,
     Project = 2,
+    /// Only in format 1.
     SessionSum = 3,
 }
 
@@ -129,16 +143,6 @@ fn save(store: &Transaction, record: Record, value: &impl Serialize) -> Result<(
         )?
         .execute((record as i64, digest::of_bytes(&text), text))?;
     Ok(())
-}
-
-#[expect(clippy::expect_used, reason = "only a map with keys that are no strings can fail")]
-pub(super) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("a record is JSON")
-}
-
-pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text)
-        .map_err(|error| damage(format_args!("a record is unreadable: {error}")))
 }
 
 pub(super) fn damage(what: impl ToString) -> StoreError {

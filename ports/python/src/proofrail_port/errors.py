@@ -41,3 +41,9 @@ def quote(text: str) -> str:
     """Shows a caller's text in a message: cut short, with control characters escaped."""
     ellipsis = "..." if len(text) > _LONGEST_QUOTE else ""
     return repr(text[:_LONGEST_QUOTE]) + ellipsis
+
+
+def damaged(what: object, cause: object) -> StoreError:
+    """The error for a store, or a part of one, that is not as it was written."""
+    message = f"{what} is damaged ({cause}); restore the store from a backup"
+    return StoreError("store-corrupt", message)

@@ -2,37 +2,48 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from proofrail_port.errors import BadParamsError, StoreError
+from proofrail_port.commits import Commits
+from proofrail_port.errors import BadParamsError, StoreError, damaged
 from proofrail_port.files import publishing, sync_folder
+from proofrail_port.seals import Seals
 
 STORE_PATH = Path(".proofrail", "python-port.sqlite3")
-FORMAT = 1
+FORMAT = 2
 
 _APPLICATION_ID = int.from_bytes(b"PRpy")
 _LOCK_WAIT_SECONDS = 30
-_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# Our statements are fixed and fit a sound store, so even the generic error is damage.
+_DAMAGE_CODES = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_ERROR,
+)
 _EMPTY_STORE = f"""
     PRAGMA synchronous = OFF;
     PRAGMA application_id = {_APPLICATION_ID};
-    PRAGMA user_version = {FORMAT};
+    PRAGMA user_version = 1;
     CREATE TABLE formats (contract TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;
     PRAGMA journal_mode = WAL;
 """
 
 
+Step = tuple[str | Callable[[sqlite3.Connection], None], ...]
+
+
 class Schema(NamedTuple):
-    """A contract's tables, as the SQL statements that lead to each of its formats in turn.
+    """A contract's tables, as the statements and functions that lead to each format in turn.
 
     A released step is never edited: a change is a further step, which older stores then take.
     """
 
     contract: str
-    steps: tuple[tuple[str, ...], ...]
+    steps: tuple[Step, ...]
 
 
 class Workspace:
@@ -48,10 +59,13 @@ class Workspace:
         with _reporting_failures(Path(name)):
             self.directory = Path(name).absolute()
         self._path = self.directory / STORE_PATH
+        self._commits = Commits(self._path)
         with _reporting_failures(self._path):
+            witnessed = self._commits.witnessed()
             if not os.path.lexists(self._path):
+                self._commits.require_all(0, witnessed)
                 _create(self._path)
-            self._connection = _open(self._path)
+            self._connection = _open(self._path, self._commits)
 
     def close(self) -> None:
         """Releases the store. Every change was already synced when its call returned."""
@@ -76,20 +90,21 @@ class Workspace:
         connection = self._connection
         with _reporting_failures(self._path):
             try:
-                connection.execute(begin)
+                count = _begin(connection, self._path, self._commits, begin)
+                changes = connection.total_changes
                 if self._steps_due(schema):
                     # SQLite cannot wait to turn a read lock into a write lock, so start again.
                     connection.rollback()
-                    connection.execute("BEGIN IMMEDIATE")
+                    count = _begin(connection, self._path, self._commits, "BEGIN IMMEDIATE")
                     self._upgrade(schema)
                 yield connection
-                connection.commit()
+                if connection.total_changes != changes:
+                    self._commits.commit(connection, count + 1)
             finally:
                 connection.rollback()
 
-    def _steps_due(self, schema: Schema) -> tuple[tuple[str, ...], ...]:
+    def _steps_due(self, schema: Schema) -> tuple[Step, ...]:
         """Asked in each transaction, since a newer release may upgrade a store that is open."""
-        _check_format(self._connection, self._path)
         query = "SELECT version FROM formats WHERE contract = ?"
         (version,) = self._connection.execute(query, [schema.contract]).fetchone() or (0,)
         if not isinstance(version, int) or version < 0:
@@ -99,12 +114,20 @@ class Workspace:
         return schema.steps[version:]
 
     def _upgrade(self, schema: Schema) -> None:
+        connection = self._connection
+        # The schema that is sealed below must not take in damage done since it was last read.
+        self._commits.read_layout(connection)
+        self._commits.count(connection, None)
         for step in self._steps_due(schema):
-            for statement in step:
-                self._connection.execute(statement)
-        self._connection.execute(
+            for action in step:
+                if isinstance(action, str):
+                    connection.execute(action)
+                else:
+                    action(connection)
+        connection.execute(
             "INSERT OR REPLACE INTO formats VALUES (?, ?)", [schema.contract, len(schema.steps)]
         )
+        self._commits.read_layout(connection)
 
 
 def _create(path: Path) -> None:
@@ -121,20 +144,47 @@ def _create(path: Path) -> None:
         sync_folder(folder.parent)
 
 
-def _open(path: Path) -> sqlite3.Connection:
+def _open(path: Path, commits: Commits) -> sqlite3.Connection:
     # Closing a writable connection folds a leftover log into the file, even a refused file.
     if Path(f"{path}-wal").exists():
         with closing(_connect(path, "ro")) as probe:
-            _check_format(probe, path)
+            _begin(probe, path, commits, "BEGIN")
     connection = _connect(path, "rw")
     try:
-        _check_format(connection, path)
+        is_counted = _begin(connection, path, commits, "BEGIN") > 0
+        connection.rollback()
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA fullfsync = ON")
+        # A damaged pointer must not lead to an old copy of a row, whose checksum still holds.
+        connection.execute("PRAGMA secure_delete = ON")
+        if not is_counted:
+            _upgrade_format_1(connection, path, commits)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def _begin(connection: sqlite3.Connection, path: Path, commits: Commits, begin: str) -> int:
+    """Begins a transaction on a store that has lost nothing, and gives its count of commits."""
+    witnessed = commits.witnessed()
+    connection.execute(begin)
+    if _check_format(connection, path) == 1:
+        commits.require_all(0, witnessed)
+        return 0
+    return commits.count(connection, witnessed)
+
+
+def _upgrade_format_1(connection: sqlite3.Connection, path: Path, commits: Commits) -> None:
+    """Each contract then seals its own rows, at its first use."""
+    # Another process may have been first.
+    if _begin(connection, path, commits, "BEGIN IMMEDIATE") == 0:
+        commits.create(connection)
+        Seals(connection).create()
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+        commits.read_layout(connection)
+        commits.commit(connection, 1)
+    connection.rollback()
 
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
@@ -142,24 +192,19 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     return sqlite3.connect(address, uri=True, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
 
 
-def _check_format(connection: sqlite3.Connection, path: Path) -> None:
+def _check_format(connection: sqlite3.Connection, path: Path) -> int:
     (application,) = connection.execute("PRAGMA application_id").fetchone()
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if application != _APPLICATION_ID or version < 1:
         raise damaged(path, "it is not a store of this port")
     if version > FORMAT:
         raise _too_new(str(path), version, FORMAT)
+    return int(version)
 
 
 def _too_new(what: str, found: int, known: int) -> StoreError:
     message = f"{what} has format {found} and this release reads up to {known}"
     return StoreError("store-failed", f"{message}; upgrade proofrail-port")
-
-
-def damaged(what: object, cause: object) -> StoreError:
-    """The error for a store, or a part of one, that is not as it was written."""
-    message = f"{what} is damaged ({cause}); restore the store from a backup"
-    return StoreError("store-corrupt", message)
 
 
 @contextmanager
@@ -169,7 +214,9 @@ def _reporting_failures(path: Path) -> Iterator[None]:
     except UnicodeDecodeError as error:  # SQLite's own message quotes a damaged schema.
         raise damaged(path, "its schema is not text") from error
     except (sqlite3.Error, OSError) as error:
-        # The low byte of an extended result code is the primary code.
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
+        # The low byte of an extended result code is the primary code. Stored text that is not
+        # UTF-8 gives the only operational error that has none.
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _DAMAGE_CODES or (isinstance(error, sqlite3.OperationalError) and not code):
             raise damaged(path, error) from error
         raise StoreError("store-failed", f"cannot use {path}: {error}") from error

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from typing import Any
 
-from proofrail_port.errors import StoreError, quote
+from proofrail_port.errors import damaged, quote
 from proofrail_port.fold import log
 from proofrail_port.fold.bundles import Bundle
 from proofrail_port.fold.codec import event_json, read_event
@@ -22,8 +22,9 @@ from proofrail_port.fold.model import (
     Usage,
 )
 from proofrail_port.fold.state import Slot, State
-from proofrail_port.records import Records, records_table
-from proofrail_port.store import Schema, damaged
+from proofrail_port.records import Records, Series, records_table, sealing
+from proofrail_port.seals import Seals
+from proofrail_port.store import Schema
 
 _FORMAT_1 = (
     records_table("fold_sessions"),
@@ -37,7 +38,23 @@ _FORMAT_1 = (
     )""",
     "CREATE INDEX fold_bundles_by_position ON fold_bundles (session, stop, revision)",
 )
-SCHEMA = Schema("fold", (_FORMAT_1,))
+
+
+def _index_bundles(connection: sqlite3.Connection) -> None:
+    query = """SELECT session, stop, revision FROM fold_bundles
+        WHERE typeof(stop + revision) = 'integer' AND min(stop, revision) >= 0"""
+    rows = connection.execute(query)
+    Seals(connection).put_all(("fold_bundles", str(session), *place) for session, *place in rows)
+
+
+_FORMAT_2 = (
+    sealing("fold_sessions"),
+    sealing("fold_entries"),
+    sealing("fold_frontier_states"),
+    "DROP INDEX fold_bundles_by_position",
+    _index_bundles,
+)
+SCHEMA = Schema("fold", (_FORMAT_1, _FORMAT_2))
 
 
 class Ledger:
@@ -46,9 +63,10 @@ class Ledger:
     def __init__(self, connection: sqlite3.Connection, session: str) -> None:
         self._execute = connection.execute
         self._id = session
+        self._seals = Seals(connection)
         self._sessions = Records(connection, "fold_sessions")
-        self._events = Records(connection, "fold_events", session)
-        self._checkpoints = Records(connection, "fold_checkpoints", session)
+        self._events = Series(connection, "fold_events", session)
+        self._checkpoints = Series(connection, "fold_checkpoints", session)
         self._entries = Records(connection, "fold_entries", session)
         self._frontier_states = Records(connection, "fold_frontier_states", session)
 
@@ -114,8 +132,9 @@ class Ledger:
         revision, stop = fold.session.revision, fold.session.frontier
         row = [self._id, revision, stop, self._label(revision, bundle), bundle.body]
         self._execute("INSERT INTO fold_bundles VALUES (?, ?, ?, ?, ?)", row)
+        self._seals.put(("fold_bundles", self._id, stop, revision))
         if self.bundle(revision) is None:
-            raise StoreError("store-failed", "the bundle did not read back; nothing was folded")
+            raise damaged("the archive", "a bundle did not read back; nothing was folded")
         self._events.remove_span(stop - len(fold.events), stop)
         self._frontier_states.clear()
         self._frontier_states.put(revision, [[*entry] for entry in fold.entries])
@@ -129,10 +148,7 @@ class Ledger:
 
     def revision_holding(self, position: int) -> int | None:
         """The first fold that reached past the position."""
-        query = """SELECT revision FROM fold_bundles WHERE session = ? AND stop > ?
-            ORDER BY stop, revision LIMIT 1"""
-        (revision,) = self._execute(query, [self._id, position]).fetchone() or (None,)
-        return revision if isinstance(revision, int) else None
+        return next(self._seals.last_numbers(("fold_bundles", self._id), position + 1), None)
 
     def bundle(self, revision: int) -> Bundle | None:
         """A fold's bundle, unless it is missing or differs from its digest (FOLD-31)."""

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sqlite3
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -11,9 +12,18 @@ from typing import Protocol
 from proofrail_port.canonical import digest
 from proofrail_port.errors import BadParamsError, StoreError, quote
 from proofrail_port.gate.model import RunBusyError
+from proofrail_port.seals import Seals
 from proofrail_port.store import STORE_PATH, Schema, Workspace
 
-_SCHEMA = Schema("gate", (("CREATE TABLE gate (key TEXT PRIMARY KEY, record BLOB NOT NULL)",),))
+
+def _seal_format_1(connection: sqlite3.Connection) -> None:
+    seals = Seals(connection)
+    for key, record in connection.execute("SELECT key, CAST(record AS BLOB) FROM gate"):
+        seals.set(("gate", str(key)), record or b"")
+
+
+_FORMAT_1 = ("CREATE TABLE gate (key TEXT PRIMARY KEY, record BLOB NOT NULL)",)
+_SCHEMA = Schema("gate", (_FORMAT_1, (_seal_format_1,)))
 _LOCKS = STORE_PATH.with_name("gate-locks")
 
 
@@ -66,20 +76,27 @@ class _SqliteEntries:
     def read(self, key: str) -> bytes | None:
         def select() -> bytes | None:
             with self._workspace.reading(_SCHEMA) as connection:
-                row = connection.execute("SELECT record FROM gate WHERE key = ?", [key]).fetchone()
-            # A value that damage made NULL must fail its digest, and not read as absent.
-            return None if row is None else row[0] or b""
+                return _stored(connection, key)
 
         return self._thread.submit(select).result()
 
     def swap(self, key: str, old: bytes | None, new: bytes) -> bool:
         def upsert() -> bool:
-            statement = """INSERT INTO gate VALUES (?, ?)
-                ON CONFLICT (key) DO UPDATE SET record = excluded.record WHERE record = ?"""
             with self._workspace.writing(_SCHEMA) as connection:
-                return connection.execute(statement, [key, new, old]).rowcount == 1
+                if _stored(connection, key) not in (None, old):
+                    return False
+                connection.execute("INSERT OR REPLACE INTO gate VALUES (?, ?)", [key, new])
+                Seals(connection).set(("gate", key), new)
+                return True
 
         return self._thread.submit(upsert).result()
+
+
+def _stored(connection: sqlite3.Connection, key: str) -> bytes | None:
+    row = connection.execute("SELECT record FROM gate WHERE key = ?", [key]).fetchone()
+    record: bytes | None = row[0] if row else None
+    Seals(connection).check(("gate", key), record)
+    return record
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from proofrail_port.errors import BadParamsError, RefusedError, StoreError, quote
+from proofrail_port.errors import BadParamsError, RefusedError, StoreError, damaged, quote
 from proofrail_port.lattice import documents, intakes, leases, limits, planning, transfer, views
 from proofrail_port.lattice.config import Config
 from proofrail_port.lattice.graph import LISTED
@@ -30,7 +30,7 @@ from proofrail_port.lattice.model import (
 )
 from proofrail_port.lattice.turn import Turn, take_reading
 from proofrail_port.params import boolean, integer, integer_within, one_of, string
-from proofrail_port.store import Workspace, damaged
+from proofrail_port.store import Workspace
 
 DEFAULT_NODES = 16
 

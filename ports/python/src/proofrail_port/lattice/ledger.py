@@ -6,17 +6,19 @@ Each change writes both in one transaction, so a restart has no delta to replay.
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from itertools import islice
 from typing import Any, NamedTuple
 
-from proofrail_port.errors import StoreError
+from proofrail_port.errors import StoreError, damaged
 from proofrail_port.lattice import codec
 from proofrail_port.lattice.draft import Draft
 from proofrail_port.lattice.graph import Slot, by_number, tally_of
 from proofrail_port.lattice.history import History, write_line
 from proofrail_port.lattice.model import Delta, Evidence, Header, Node, State
 from proofrail_port.lattice.readings import LastReading
-from proofrail_port.records import Records, records_table, seal, unseal
-from proofrail_port.store import Schema, damaged
+from proofrail_port.records import Records, records_table, seal, sealing, unseal
+from proofrail_port.seals import Key, Seals
+from proofrail_port.store import Schema
 from proofrail_port.strict_json import Json
 
 _FORMAT_1 = (
@@ -28,7 +30,22 @@ _FORMAT_1 = (
     "CREATE INDEX lattice_children ON lattice_nodes (live_under) WHERE live_under IS NOT NULL",
     "CREATE INDEX lattice_listed ON lattice_nodes (rank) WHERE rank IS NOT NULL",
 )
-SCHEMA = Schema("lattice", (_FORMAT_1,))
+
+
+def _index_nodes(connection: sqlite3.Connection) -> None:
+    """Enters the nodes of a new or format 1 lattice in the two indexes, which the seals hold."""
+    rows = connection.execute("SELECT number, record FROM lattice_nodes")
+    slots = (_slot(unseal(f"n{number}", record)) for number, record in rows)
+    Seals(connection).put_all(key for slot in slots for key in _index_keys(slot))
+
+
+_FORMAT_2 = (
+    sealing("lattice_records"),
+    "DROP INDEX lattice_children",
+    "DROP INDEX lattice_listed",
+    _index_nodes,
+)
+SCHEMA = Schema("lattice", (_FORMAT_1, _FORMAT_2))
 
 _STATES = {state.value: state for state in State}
 
@@ -48,6 +65,7 @@ class Ledger:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._execute = connection.execute
+        self._seals = Seals(connection)
         self._top = Records(connection, "lattice_records", "top")
         self._readings = Records(connection, "lattice_records", "reading")
         self._latest = Records(connection, "lattice_records", "evidence")
@@ -78,28 +96,24 @@ class Ledger:
     def slot(self, node_id: str) -> Slot:
         """A node that the graph has."""
         [slot] = self._slots("WHERE number = ?", [int(node_id[1:])], 1)
+        if slot.node.id != node_id:
+            raise _damaged("a node is missing")
         return slot
 
     def every_slot(self, size: int) -> list[Slot]:
         """The whole graph."""
-        return self._slots("", [], size)
+        slots = self._slots("", [], size)
+        if any(slot.node.id != f"n{number}" for number, slot in enumerate(slots, 1)):
+            raise _damaged("a node is missing")
+        return slots
 
     def listed(self, count: int) -> list[Node]:
         """The first nodes in the order of LAT-40, of which there are at least `count`."""
-        slots = self._slots("WHERE rank IS NOT NULL ORDER BY rank, number LIMIT ?", [count], count)
-        order = [(slot.rank, by_number(slot.node.id)) for slot in slots if slot.rank is not None]
-        if len(order) != count or order != sorted(set(order)):
-            raise _damaged("its index of open work is wrong")
-        return [slot.node for slot in slots]
+        return self._first(("lattice_nodes", "listed"), count)
 
     def children(self, parent: str, count: int) -> list[Node]:
         """A node's first live children, of which there are at least `count`."""
-        clause = "WHERE live_under = ? ORDER BY number LIMIT ?"
-        nodes = [slot.node for slot in self._slots(clause, [int(parent[1:]), count], count)]
-        sound = {node.id for node in nodes if _live_under(node) == int(parent[1:])}
-        if [node.id for node in nodes] != sorted(sound, key=by_number):
-            raise _damaged("its index of children is wrong")
-        return nodes
+        return self._first(("lattice_nodes", "under", int(parent[1:])), count)
 
     def latest_evidence(self, slot: Slot) -> Evidence | None:
         """The node's last checkpoint."""
@@ -112,6 +126,7 @@ class Ledger:
         statement = "INSERT INTO lattice_chain VALUES (?, ?)"
         self._connection.executemany(statement, enumerate(entries, history.base))
         self._save_slots(slots.values())
+        _index_nodes(self._connection)
         for evidence in history.latest_evidence().values():
             self._latest.put(evidence.node, codec.evidence_json(evidence))
         *_, head = heads(entries)
@@ -122,7 +137,10 @@ class Ledger:
         """Stores a change on top of `top`."""
         entry = write_line("delta", codec.delta_json(delta))
         self._execute("INSERT INTO lattice_chain VALUES (?, ?)", [delta.revision, entry])
-        self._save_slots(map(draft.graph.__getitem__, sorted(draft.graph.unsaved, key=by_number)))
+        slots = [draft.graph[node_id] for node_id in sorted(draft.graph.unsaved, key=by_number)]
+        for slot in slots:
+            self._reindex(slot)
+        self._save_slots(slots)
         if delta.evidence:
             self._latest.put(delta.evidence.node, codec.evidence_json(delta.evidence))
         self._save_top(
@@ -147,9 +165,28 @@ class Ledger:
             and top.tally == tally_of(slots.values())
             and rows == [_row(slot) for slot in slots.values()]
             and all(self.latest_evidence(slots[node]) == latest[node] for node in latest)
+            and list(self._seals.last_numbers(("lattice_nodes",)))
+            == [key[-1] for key in sorted(key for it in slots.values() for key in _index_keys(it))]
             and self._execute("PRAGMA integrity_check(lattice_nodes)").fetchall() == [("ok",)]
         ):
             raise _damaged("its state is not what its chain gives")
+
+    def _first(self, index: Key, count: int) -> list[Node]:
+        numbers = list(islice(self._seals.last_numbers(index), count))
+        if len(numbers) != count:
+            raise _damaged("an index has lost a node")
+        return [self.slot(f"n{number}").node for number in numbers]
+
+    def _reindex(self, slot: Slot) -> None:
+        """Moves a node's index entries from its stored state, if it has one, to this one."""
+        query = "SELECT record FROM lattice_nodes WHERE number = ?"
+        row = self._execute(query, [int(slot.node.id[1:])]).fetchone()
+        old = _index_keys(_slot(unseal(slot.node.id, row[0]))) if row else set()
+        new = _index_keys(slot)
+        for key in old - new:
+            self._seals.remove(key)
+        for key in new - old:
+            self._seals.put(key)
 
     def _slots(self, clause: str, values: Sequence[int], count: int) -> list[Slot]:
         query = f"SELECT number, record FROM lattice_nodes {clause}"
@@ -183,6 +220,12 @@ def _row(slot: Slot) -> tuple[int, int | None, int | None, bytes]:
     node = slot.node
     counts = (slot.depth, slot.live_children, slot.complete_children, slot.evidence_count)
     return int(node.id[1:]), _live_under(node), slot.rank, seal(node.id, [*node, *counts])
+
+
+def _index_keys(slot: Slot) -> set[Key]:
+    number = int(slot.node.id[1:])
+    places = (("listed", slot.rank), ("under", _live_under(slot.node)))
+    return {("lattice_nodes", name, at, number) for name, at in places if at is not None}
 
 
 def _slot(fields: list[Any]) -> Slot:
