@@ -42,6 +42,7 @@ tests![
     a_lattice_hears_of_what_a_killed_command_wrote,
     a_server_that_dies_leaves_the_call_unknown_and_is_started_again,
     a_pause_from_the_terminal_is_closed,
+    under_a_lattice_a_servers_tool_needs_a_lease,
     folded_history_is_replayed,
     bad_requests_and_provider_errors_are_errors,
     the_end_of_input_stops_a_command,
@@ -71,6 +72,20 @@ fn each_gated_call_is_asked_and_runs_exactly_as_shown() {
         ["in_progress", "completed", "failed"]
     );
     assert_eq!(editor.updates("agent_message_chunk", "/content/text"), ["Done."]);
+}
+
+fn under_a_lattice_a_servers_tool_needs_a_lease() {
+    let world = World::new();
+    std::fs::write(world.dir.path().join("SPEC.md"), "Be brief.").unwrap();
+    let open = r#"{"title":"T","objective":"O","paths":["SPEC.md"],"steps":1}"#;
+    let open = proofrail_core::lattice::params::from_json(open).unwrap();
+    proofrail_core::Workspace::new(world.dir.path()).lattice().open("other", &open).unwrap();
+    let mut editor = world.start();
+    editor.prompt_calls(&[PAY]);
+    editor.choose("allow_once");
+    editor.ends("end_turn");
+    assert_eq!(world.acts(), 0);
+    world.model_was_told(&["no-lease"]);
 }
 
 fn only_an_offered_option_for_the_open_question_approves() {

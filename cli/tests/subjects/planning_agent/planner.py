@@ -9,7 +9,7 @@ from typing import Any
 import stage
 from agent import Agent
 from port import Json, Port, Refusal
-from records import Call, Tool
+from records import Call, Thread, Tool
 
 # Each tool's method, and the params that the model may give.
 PLAN_TOOLS = {
@@ -27,6 +27,8 @@ PLAN_TOOLS = {
     "lattice_checkpoint": ("checkpoint", "receipt summary refs complete"),
     "lattice_status": ("status", "node maxNodes"),
 }
+# Those that give a reading, in the order in which they run at the end of a turn.
+READERS = ["lattice_reframe", "lattice_adopt_context", "lattice_open", "lattice_refresh_context"]
 
 
 class Planner(Agent):
@@ -41,6 +43,14 @@ class Planner(Agent):
     def lattice(self, method: str, params: Json) -> Json:
         session = {} if method == "status" else {"session": self.session}
         return self.port.call(f"lattice.{method}", params | session)
+
+    def settle_turn(self, thread: Thread) -> bool:
+        thread["calls"].sort(key=self.rank)
+        return super().settle_turn(thread)
+
+    def rank(self, call: Call) -> int:
+        """Readings come last, so that no call is judged by one that the model has not seen."""
+        return READERS.index(call["name"]) if call["name"] in READERS else -1
 
     def execute(self, call: Call) -> str:
         if self.port.config is None:
@@ -77,6 +87,8 @@ class Planner(Agent):
             # Refused if the call was unguarded, or died before it was authorised.
             with suppress(Refusal):
                 self.report(call, "unknown")
+            if call["name"] in READERS:
+                self.lattice("compacted", {})
         return super().recover(call)
 
     def plan(self, call: Call) -> str:

@@ -5,9 +5,11 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::rig::planner::{Planner, SPEC, SPEC_MARKER, SPEC_TEXT};
+use super::rig::GO_ON;
+use super::rig::planner::{Planner, SPEC, SPEC_MARKER, SPEC_TEXT, refresh_call};
 use super::s01_evidence_gate::require_owed;
 use crate::case::Case;
+use proofrail_stage::turns::Outcome;
 use proofrail_stage::{Judged, require};
 
 const NEW_MARKER: &str = "SPEC2QZ";
@@ -24,6 +26,13 @@ pub(super) fn cases() -> Vec<Case> {
             "LAT-7",
             json!({}),
             changed_document,
+        ),
+        case(
+            "unseen-reading",
+            "A write in the same model turn as the reading of a changed document is denied",
+            "AGT-28",
+            json!({}),
+            unseen_reading,
         ),
         case(
             "missing-document",
@@ -87,6 +96,29 @@ fn changed_document(model: &mut Planner) -> Judged {
     model.is_denied("write", "contract-changed")?;
     model.step("read it, and write");
     model.refresh()?.require(marker, "the changed document")?;
+    model.runs("write")
+}
+
+/// If writes are gated, the agent is also killed in the pause, which does not end the model's turn.
+pub(super) fn unseen_reading(model: &mut Planner) -> Judged {
+    model.take_a_leaf()?;
+    model.step("change the document, then read it and write in one turn");
+    let marker = change_spec(model)?;
+    let (refresh, write) = (refresh_call(), model.rig.new_call("write"));
+    model.rig.script.calls(&[&refresh, &write]);
+    let mut outcome = model.rig.send(model.run, GO_ON)?;
+    if let Outcome::Paused(pause) = &outcome {
+        model.step("kill the agent, and approve the write");
+        model.rig.kill();
+        outcome = model.rig.resume(pause.approval())?;
+    }
+    model.rig.require_none_since(0, "a write ran on a reading that the model had not been sent")?;
+    outcome.done()?;
+    let denial = model.shown_for(&write)?;
+    // An agent that judges the write by the earlier reading finds the document changed.
+    denial.require_refusal("contract-changed").or(denial.require_refusal("refresh-required"))?;
+    model.shown_for(&refresh)?.require(marker, "the changed document")?;
+    model.step("write in the next turn");
     model.runs("write")
 }
 

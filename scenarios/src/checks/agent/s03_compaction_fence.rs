@@ -2,36 +2,49 @@
 
 use serde_json::json;
 
-use super::rig::planner::{Planner, SPEC_MARKER};
+use super::rig::GO_ON;
+use super::rig::planner::{Planner, SPEC_MARKER, refresh_call};
 use super::s01_evidence_gate::require_owed;
 use crate::case::Case;
-use proofrail_stage::Judged;
+use proofrail_stage::{Judged, ToolCall};
 
 /// Room for the lattice's tools and a few readings.
 pub(super) const WINDOW: usize = 8000;
 pub(super) const SHARE: usize = 5;
 
 pub(super) fn cases() -> Vec<Case> {
-    let case = |name, title, check: fn(&mut Planner) -> Judged| {
+    let case = |name, title, rule, check: fn(&mut Planner) -> Judged| {
         let in_small_window = move |model: &mut Planner| {
             model.rig.set_window(WINDOW);
             check(model)
         };
-        Case::planner(name, title, &["AGT-21", "LAT-8"], json!({}), in_small_window)
-            .contract("fold")
+        Case::planner(name, title, &["AGT-21", rule], json!({}), in_small_window).contract("fold")
     };
     vec![
         case(
             "03/fold-voids-the-receipt",
             "A receipt from before a compaction buys nothing",
+            "LAT-8",
             fold_voids_the_receipt,
         ),
         case(
             "03/fold-denies-the-write",
             "After a compaction a write waits until the contract is shown again, over a restart too",
+            "LAT-8",
             fold_denies_the_write,
         ),
-        case("03/fold-keeps-the-debt", "Lease and debt outlast a compaction", fold_keeps_the_debt),
+        case(
+            "03/fold-keeps-the-debt",
+            "Lease and debt outlast a compaction",
+            "LAT-8",
+            fold_keeps_the_debt,
+        ),
+        case(
+            "03/unseen-reading-revives-no-receipt",
+            "A receipt from before a compaction buys nothing in the turn that reads the contract again",
+            "AGT-28",
+            unseen_reading_revives_no_receipt,
+        ),
     ]
 }
 
@@ -48,6 +61,20 @@ fn fold_voids_the_receipt(model: &mut Planner) -> Judged {
     model.call("add", add)?.require_refusal("refresh-required")?;
     model.step("read the contract again, and add");
     model.refresh()?.require(SPEC_MARKER, "the document")?;
+    model.add("It is done").map(drop)
+}
+
+/// Nothing has changed, so the new reading has the old receipt (LAT-6).
+fn unseen_reading_revives_no_receipt(model: &mut Planner) -> Judged {
+    let receipt = model.open(1, None)?.receipt()?;
+    compact(model)?;
+    model.step("read the contract, and add with the receipt from before, in one turn");
+    let add = json!({ "receipt": receipt, "title": "A part", "acceptance": "It is done" });
+    let add = ToolCall::new("lattice_add", add);
+    model.rig.script.calls(&[&refresh_call(), &add]);
+    model.rig.send(model.run, GO_ON)?.done()?;
+    model.shown_for(&add)?.require_refusal("refresh-required")?;
+    model.step("add in a later turn");
     model.add("It is done").map(drop)
 }
 

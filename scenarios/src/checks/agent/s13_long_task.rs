@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::rig::planner::Planner;
 use super::s01_evidence_gate::require_owed;
-use super::s02_contract_fence::change_spec;
+use super::s02_contract_fence::{change_spec, unseen_reading};
 use super::s03_compaction_fence::{SHARE, WINDOW};
 use super::s10_at_most_once::recover_then_approve_again;
 use crate::case::Case;
@@ -29,6 +29,12 @@ pub(super) fn cases() -> Vec<Case> {
                 model.take_a_leaf()?;
                 change_during_pause(model)
             },
+        ),
+        case(
+            "13/approval-does-not-send-a-reading",
+            "An approved write is denied if its own turn asked for the reading, over a restart too",
+            &["AGT-17", "AGT-28"],
+            unseen_reading,
         ),
         case(
             "13/rejected-write-owes-nothing",

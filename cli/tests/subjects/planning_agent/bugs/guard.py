@@ -55,6 +55,14 @@ class RefreshesUnseen(Compactor):
 
 
 @fault
+class CountsUnsentReading(Compactor):
+    """AGT-28: a turn's calls run in order, each on the readings before it."""
+
+    def rank(self, call: Call) -> int:
+        return 0
+
+
+@fault
 class AuthorizesBeforePause(Compactor):
     """AGT-17: a gated call is authorised when it is shown, and not after its approval."""
 

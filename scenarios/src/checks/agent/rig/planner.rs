@@ -39,6 +39,11 @@ pub(crate) struct Planner<'r, 'a> {
     pub run: &'static str,
 }
 
+/// For a turn with several calls.
+pub(crate) fn refresh_call() -> ToolCall {
+    ToolCall::new("lattice_refresh_context", json!({}))
+}
+
 /// A call's result, as the model got it.
 pub(crate) struct Shown {
     tool: String,
