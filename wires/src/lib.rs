@@ -34,6 +34,8 @@ mod provider;
 mod responses;
 mod route;
 mod sse;
+#[cfg(test)]
+mod tests;
 mod url;
 mod wire;
 
