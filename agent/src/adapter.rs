@@ -8,6 +8,7 @@ use proofrail_core::approval::{Decision, Policy, Role};
 use proofrail_core::fold::{self, Mode, SEARCH_TOOL, Trigger};
 use proofrail_core::rpc::{self, Params, Reply, RpcError};
 use proofrail_core::{Workspace, lattice};
+use proofrail_wires::{Endpoint, EndpointOptions, Wire};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -118,12 +119,12 @@ fn build(params: Initialize, mode: Option<Mode>) -> Result<Agent, RpcError> {
     unopened.folds().configure(fold)?;
     unopened.lattice().configure(lattice.clone().unwrap_or_default())?;
 
-    let model = |name: &str| Model {
-        url: params.model_url.clone(),
-        name: name.to_owned(),
-        key: None,
-        max_tokens: None,
-    };
+    let options =
+        EndpointOptions { url: Some(params.model_url), wire: Some(Wire::Chat), key_variable: None };
+    let endpoint = Endpoint::resolve(&options, |_| None)
+        .map_err(|error| RpcError::bad_params(format_args!("modelUrl: {error}")))?;
+    let model =
+        |name: &str| Model { endpoint: endpoint.clone(), name: name.to_owned(), max_tokens: None };
     Ok(Agent {
         model: model("agent"),
         summariser: model("summary"),

@@ -20,6 +20,8 @@ pub enum AgentError {
     Model(String),
     #[error("the request is too long for the model: {0}")]
     Overflow(String),
+    #[error("the provider refused the reasoning that it was sent back: {0}")]
+    StaleReasoning(String),
     #[error(
         "the window is too small: about {tokens} tokens cannot be folded, and a request has room \
          for {room}; raise the window"

@@ -1,5 +1,5 @@
-//! Proofrail's reference agent: the three contracts around a real loop over an OpenAI-compatible
-//! model.
+//! Proofrail's reference agent: the three contracts around a real loop over a model on any
+//! of the four wires.
 //!
 //! Use it as `proofrail agent`. The items here are public only for that binary, and no release
 //! promises them.
@@ -20,17 +20,19 @@ mod local;
 mod model;
 mod person;
 mod plan;
+mod reasoning;
 mod run;
 mod settings;
 mod stage;
 mod tools;
+mod turn;
 
 pub use acp::serve_acp;
 pub use adapter::serve_adapter;
 pub use error::AgentError;
-pub use http::client;
+pub use http::{ClientError, client};
 pub use local::{LocalTools, main_checkout};
-pub use model::{KEY_VARIABLE, Model, ModelFault, Probe, is_overflow};
+pub use model::{Model, ModelFault, Probe};
 pub use person::{Consent, Notice, Person};
 pub use run::{Agent, Answer, Rest, Run};
 pub use settings::check_run_settings;

@@ -1,41 +1,22 @@
-//! The chat completions API: messages out, one answer back.
+//! Asking a model, on any wire, for one whole reply.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use proofrail_core::approval::Policy;
-use proofrail_core::fold::{Event, MAX_NAME_BYTES, Role, ToolCall, Usage, clip};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use proofrail_wires::{Endpoint, ErrorKind, Finish, Message, Reply, Request, is_overflow};
 
 use crate::error::AgentError;
-use crate::http;
+use crate::http::{self, ClientError, PostError};
 use crate::tools::{Tool, object};
-
-/// The environment variable that holds the endpoint's key.
-pub const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+use crate::turn::Turn;
 
 const MAX_ERROR_CHARS: usize = 500;
 
-/// Providers share no code for a prompt that is too long. These are the words of OpenAI, llama.cpp,
-/// vLLM and DeepSeek, Anthropic, and Gemini.
-const OVERFLOW_SIGNS: [&str; 6] = [
-    "context_length_exceeded",
-    "exceeds the context window",
-    "exceed_context_size",
-    "maximum context length",
-    "prompt is too long",
-    "exceeds the maximum number of tokens",
-];
-
-/// A model at an OpenAI-compatible endpoint.
+/// A model at an endpoint.
 #[derive(Clone)]
 pub struct Model {
-    /// The base URL, as a rule ending in `/v1`.
-    pub url: String,
+    pub endpoint: Endpoint,
     pub name: String,
-    pub key: Option<String>,
     /// The longest reply, if the endpoint is to be told one.
     pub max_tokens: Option<u32>,
 }
@@ -44,193 +25,151 @@ pub struct Model {
 #[derive(Debug, Clone, Copy)]
 pub enum ModelFault {
     Unreachable,
+    /// The endpoint's certificate was not accepted.
+    Untrusted,
     Late,
     Overflow,
+    /// The provider no longer takes the reasoning that it was sent back.
+    StaleReasoning,
+    /// The HTTP status, or the one that an error inside a success stands for.
     Status(u16),
     Malformed,
+    /// The model was cut off.
+    Unfinished,
 }
 
-/// What a model showed in one reply.
+/// What a model showed in a turn with a tool.
 pub struct Probe {
+    /// Whether it called the tool, and then took the result.
     pub calls_tools: bool,
     pub reports_usage: bool,
 }
 
-#[derive(Deserialize)]
-struct Completion {
-    choices: Vec<Choice>,
-    #[serde(default)]
-    usage: Value,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    message: Answer,
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    content: Option<String>,
-    tool_calls: Option<Vec<WireCall>>,
-}
-
-#[derive(Deserialize)]
-struct WireCall {
-    id: Option<String>,
-    function: Function,
-}
-
-#[derive(Deserialize)]
-struct Function {
-    name: String,
-    arguments: String,
-}
-
 impl Model {
-    /// The model's next turn, as an assistant event.
-    pub(crate) fn complete(&self, messages: &[Event], tools: &[Tool]) -> Result<Event, AgentError> {
+    /// Fails if the proxy or the certificate authorities that are set cannot be used for it.
+    pub fn new(endpoint: Endpoint, name: &str) -> Result<Self, ClientError> {
+        http::client(&endpoint.url(name, false), http::TIMEOUT)?;
+        Ok(Self { endpoint, name: name.to_owned(), max_tokens: None })
+    }
+
+    /// The model's next turn.
+    pub(crate) fn complete(
+        &self,
+        messages: Vec<Message>,
+        tools: &[Tool],
+    ) -> Result<Turn, AgentError> {
         self.request(messages, tools, http::TIMEOUT).map_err(|(fault, cause)| match fault {
             ModelFault::Overflow => AgentError::Overflow(cause),
+            ModelFault::StaleReasoning => AgentError::StaleReasoning(cause),
             _ => AgentError::Model(cause),
         })
     }
 
-    /// Asks for one call of a tool, which is the least that an agent needs of a model.
+    /// Asks for a tool call and then gives its result, which is the least that an agent does.
     pub fn probe(&self, timeout: Duration) -> Result<Probe, (ModelFault, String)> {
-        let tool = Tool::new("ping", "Checks the connection.", object([], []), Policy::Allow);
-        let answer = self.request(&[Event::user("Call the tool ping.")], &[tool], timeout)?;
-        let calls_tools = !answer.tool_calls.is_empty();
-        Ok(Probe { calls_tools, reports_usage: answer.usage.is_some() })
+        let tools = [Tool::new("ping", "Checks the connection.", object([], []), Policy::Allow)];
+        let mut messages = vec![Message::user("Call the tool ping, and then say what it gave.")];
+        let Turn { event, remainder } = self.request(messages.clone(), &tools, timeout)?;
+        let calls_tools = !event.tool_calls.is_empty();
+        if calls_tools {
+            messages.push(crate::turn::to_message(&event, remainder));
+            messages.extend(event.tool_calls.iter().map(|call| Message::tool(&call.id, "pong")));
+            self.request(messages, &tools, timeout).map_err(|(fault, cause)| {
+                (fault, format!("it called a tool, but failed when given the result: {cause}"))
+            })?;
+        }
+        Ok(Probe { calls_tools, reports_usage: event.usage.is_some() })
+    }
+
+    /// The variables that hold its key or another provider's.
+    pub(crate) fn key_variables(&self) -> Vec<String> {
+        let usual = proofrail_wires::key_variables().map(str::to_owned);
+        usual.chain(self.endpoint.key_variables().iter().cloned()).collect()
+    }
+
+    /// Names the provider, since one refuses another's reasoning.
+    pub(crate) fn origin(&self) -> String {
+        format!("{} {}", self.endpoint.wire(), self.endpoint.host())
     }
 
     fn request(
         &self,
-        messages: &[Event],
+        messages: Vec<Message>,
         tools: &[Tool],
         timeout: Duration,
-    ) -> Result<Event, (ModelFault, String)> {
-        let messages: Value = messages.iter().map(to_wire).collect();
-        let mut request = json!({ "model": self.name, "messages": messages });
-        if !tools.is_empty() {
-            request["tools"] = tools.iter().map(Tool::to_wire).collect();
-        }
-        if let Some(max_tokens) = self.max_tokens {
-            request["max_tokens"] = max_tokens.into();
-        }
-        let url = format!("{}/chat/completions", self.url.trim_end_matches('/'));
-        let bearer = self.key.as_ref().map(|key| format!("Bearer {key}"));
-        let header = bearer.as_deref().map(|bearer| ("Authorization", bearer));
-        let failed = |fault, cause: String| (fault, self.shown(&cause));
-        let reply = http::post_within(timeout, &url, header, &request.to_string());
-        let reply = reply.map_err(|error| {
-            let is_late = matches!(error, ureq::Error::Timeout(_));
-            let fault = if is_late { ModelFault::Late } else { ModelFault::Unreachable };
-            failed(fault, format!("{url}: {error}"))
-        })?;
-        if !reply.status.is_success() {
-            let status = ModelFault::Status(reply.status.as_u16());
-            let fault = if is_overflow(&reply.body) { ModelFault::Overflow } else { status };
-            return Err(failed(fault, format!("{}: {}", reply.status, reply.body)));
-        }
-        read_answer(&reply.body).map_err(|cause| {
-            failed(ModelFault::Malformed, format!("its reply is no chat completion: {cause}"))
+    ) -> Result<Turn, (ModelFault, String)> {
+        let request = Request {
+            model: self.name.clone(),
+            messages,
+            tools: tools.iter().map(Tool::to_wire).collect(),
+            max_tokens: self.max_tokens.map(u64::from),
+            ..Request::default()
+        };
+        let reply = self.exchange(request, timeout).and_then(require_finished);
+        reply.map(|reply| Turn::of(reply, self.endpoint.wire())).map_err(|(fault, cause)| {
+            (
+                fault,
+                format!("{:.MAX_ERROR_CHARS$}{}", self.endpoint.redact(&cause), self.hint(fault)),
+            )
         })
     }
 
-    /// Endpoints quote a key that they reject.
-    fn shown(&self, cause: &str) -> String {
-        let key = self.key.iter().filter(|key| !key.is_empty());
-        let cause = key.fold(cause.to_owned(), |cause, key| cause.replace(key, "<key>"));
-        format!("{cause:.MAX_ERROR_CHARS$}")
-    }
-}
-
-/// Whether an endpoint's error says that the prompt is too long.
-pub fn is_overflow(error: &str) -> bool {
-    OVERFLOW_SIGNS.iter().any(|sign| error.contains(sign))
-}
-
-fn read_answer(body: &str) -> Result<Event, String> {
-    let Completion { choices, usage } =
-        serde_json::from_str(body).map_err(|error| error.to_string())?;
-    let Answer { content, tool_calls } =
-        choices.into_iter().next().ok_or("it has no choice")?.message;
-    let mut event = Event::assistant(content.unwrap_or_default(), loggable(tool_calls));
-    event.usage = read_usage(&usage);
-    Ok(event)
-}
-
-/// The log needs a name and a distinct id for each call, which some models do not give.
-fn loggable(calls: Option<Vec<WireCall>>) -> Vec<ToolCall> {
-    let calls = calls.unwrap_or_default();
-    let mut seen = HashSet::new();
-    let are_ids_sound = calls.iter().all(|call| {
-        call.id
-            .as_ref()
-            .is_some_and(|id| (1..=MAX_NAME_BYTES).contains(&id.len()) && seen.insert(id))
-    });
-    let to_call = |(index, WireCall { id, function }): (usize, WireCall)| {
-        let id = id.filter(|_| are_ids_sound).unwrap_or(format!("call_{index}"));
-        let name = Some(clip(&function.name, MAX_NAME_BYTES)).filter(|name| !name.is_empty());
-        ToolCall::new(id, name.unwrap_or("unnamed"), function.arguments)
-    };
-    calls.into_iter().enumerate().map(to_call).collect()
-}
-
-/// The API counts cached tokens in `prompt_tokens`, and the log does not.
-fn read_usage(usage: &Value) -> Option<Usage> {
-    let count = |path| u32::deserialize(usage.pointer(path)?).ok().map(u64::from);
-    let cached = count("/prompt_tokens_details/cached_tokens");
-    let input = count("/prompt_tokens")?.checked_sub(cached.unwrap_or(0))?;
-    Some(Usage::new(input, cached, count("/completion_tokens")?))
-}
-
-fn to_wire(event: &Event) -> Value {
-    let mut message = json!({ "role": event.role.name(), "content": event.content });
-    if event.role == Role::Tool {
-        message["tool_call_id"] = json!(event.tool_call_id);
-    }
-    if !event.tool_calls.is_empty() {
-        message["tool_calls"] = event.tool_calls.iter().map(call_to_wire).collect();
-    }
-    message
-}
-
-/// Servers reject a history in which arguments are not JSON, as when a reply was cut short.
-fn call_to_wire(call: &ToolCall) -> Value {
-    let is_json = serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
-    let arguments = if is_json { call.arguments.as_str() } else { "{}" };
-    let function = json!({ "name": call.name, "arguments": arguments });
-    json!({ "id": call.id, "type": "function", "function": function })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn answer(message: Value, usage: Value) -> Event {
-        read_answer(&json!({ "choices": [{ "message": message }], "usage": usage }).to_string())
-            .unwrap()
+    fn exchange(&self, request: Request, timeout: Duration) -> Result<Reply, (ModelFault, String)> {
+        let endpoint = &self.endpoint;
+        let (url, headers) = (endpoint.url(&self.name, false), endpoint.headers());
+        let headers = headers.iter().map(|(name, value)| (*name, value.as_str()));
+        let body = endpoint.encode_request(request).to_string();
+        let reply = http::post_within(timeout, &url, headers, &body).map_err(|error| {
+            let fault = match &error {
+                PostError::Request(ureq::Error::Timeout(_)) => ModelFault::Late,
+                _ if error.to_string().contains("peer certificate") => ModelFault::Untrusted,
+                _ => ModelFault::Unreachable,
+            };
+            (fault, format!("{endpoint}: {error}"))
+        })?;
+        let (status, body) = (reply.status, reply.body);
+        endpoint.wire().decode_reply(status.as_u16(), &body).map_err(|error| {
+            let fault = match error.kind {
+                ErrorKind::Truncated => return (ModelFault::Unfinished, error.message),
+                ErrorKind::Malformed => return (ModelFault::Malformed, error.message),
+                ErrorKind::ContextOverflow => ModelFault::Overflow,
+                _ if error.is_stale_reasoning() => ModelFault::StaleReasoning,
+                kind if status.is_success() || kind == ErrorKind::Authentication => {
+                    ModelFault::Status(kind.status())
+                }
+                _ => ModelFault::Status(status.as_u16()),
+            };
+            if status.is_success() {
+                return (fault, format!("the reply reports an error: {}", error.message));
+            }
+            (fault, format!("{status}: {body}"))
+        })
     }
 
-    #[test]
-    fn cached_tokens_are_counted_once_and_unknown_ones_not_at_all() {
-        let usage = |usage| answer(json!({ "content": "" }), usage).usage;
-        let mut reported = json!({ "prompt_tokens": 90, "completion_tokens": 7 });
-        assert_eq!(usage(reported.clone()), Some(Usage::new(90, None, 7)));
-        reported["prompt_tokens_details"] = json!({ "cached_tokens": 60 });
-        assert_eq!(usage(reported), Some(Usage::new(30, Some(60), 7)));
-        assert_eq!(usage(json!({ "prompt_tokens": 90 })), None);
-        assert_eq!(usage(Value::Null), None);
-    }
-
-    #[test]
-    fn calls_with_repeated_or_missing_ids_get_their_own() {
-        let call = |id: Value| json!({ "id": id, "function": { "name": "", "arguments": "{" } });
-        for second in [json!("a"), json!(""), Value::Null] {
-            let message = json!({ "tool_calls": [call("a".into()), call(second)] });
-            let expected = ["call_0", "call_1"].map(|id| ToolCall::new(id, "unnamed", "{"));
-            assert_eq!(answer(message, Value::Null).tool_calls, expected);
+    /// Says why a refused request had no key.
+    fn hint(&self, fault: ModelFault) -> String {
+        match (fault, self.endpoint.key(), self.endpoint.key_variables()) {
+            (ModelFault::Status(401 | 403), None, []) => {
+                " (no key was sent to this host; name its variable with --key-env)".to_owned()
+            }
+            (ModelFault::Status(401 | 403), None, names) => {
+                format!(" (no key was sent; set {})", names.join(" or "))
+            }
+            _ => String::new(),
         }
     }
+}
+
+/// Neither the text nor the calls of a reply that was cut off may be taken for the model's answer.
+fn require_finished(reply: Reply) -> Result<Reply, (ModelFault, String)> {
+    let cause = match &reply.finish {
+        Finish::Stop | Finish::ToolCalls => return Ok(reply),
+        Finish::Other(reason) if is_overflow(reason) => {
+            return Err((ModelFault::Overflow, reason.clone()));
+        }
+        Finish::Length => "at the token limit; raise --max-tokens, or ask for less".to_owned(),
+        Finish::Filtered => "by the provider's content filter".to_owned(),
+        Finish::Other(reason) => format!("with the reason {reason:?}"),
+    };
+    Err((ModelFault::Unfinished, format!("the reply was cut off {cause}")))
 }

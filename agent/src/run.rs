@@ -13,8 +13,10 @@ use crate::cancel::Cancel;
 use crate::error::AgentError;
 use crate::model::Model;
 use crate::person::{Notice, Person};
+use crate::reasoning::ReasoningStore;
 use crate::settings::RunSettings;
 use crate::tools::{Tool, Toolbox};
+use crate::turn::Turn;
 use crate::{context, plan};
 
 /// Model requests for one message or resume.
@@ -60,6 +62,7 @@ pub struct Run<'a> {
     pub(crate) agent: &'a Agent,
     pub(crate) role: Role,
     pub(crate) settings: RunSettings,
+    pub(crate) reasoning: ReasoningStore,
     /// All that the model is offered.
     pub(crate) tools: Vec<Tool>,
     /// The application's own value for this resume.
@@ -88,9 +91,20 @@ impl Agent {
             Err(error) if error.reason() != Some(Reason::RunExists) => return Err(error.into()),
             _ => {}
         }
+        let reasoning = ReasoningStore::new(&self.dir, id);
         let (id, tools, cancel) = (id.to_owned(), self.tools.clone(), Cancel::default());
-        let mut run =
-            Run { agent: self, id, role, settings, workspace, tools, context: None, cancel, _lock };
+        let mut run = Run {
+            agent: self,
+            id,
+            role,
+            settings,
+            reasoning,
+            workspace,
+            tools,
+            context: None,
+            cancel,
+            _lock,
+        };
         if role == Role::Main {
             run.tools.extend(self.delegate.iter().map(|(tool, _)| tool.clone()));
             run.join_lattice()?;
@@ -117,7 +131,7 @@ impl Agent {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Adds a user's message and works on it. The first, and one that is pinned, outlast any fold.
     pub fn send(&mut self, text: &str, is_pinned: bool) -> Result<Rest, AgentError> {
         if let Some(pending) = self.answer_open_calls()? {
@@ -169,7 +183,9 @@ impl Run<'_> {
         if delivered.is_none() {
             self.workspace.approvals().count(&self.id)?;
         }
-        let answer = self.ask_model()?;
+        let Turn { event: answer, remainder } = self.ask_model()?;
+        let position = self.newest()?.position + 1;
+        self.reasoning.keep(position, self.model().origin(), remainder)?;
         if let Some(delivered) = delivered {
             self.workspace.approvals().confirm(&self.id, &delivered.call.call_id)?;
         }
@@ -179,7 +195,7 @@ impl Run<'_> {
         self.append(answer)
     }
 
-    pub(crate) fn model(&self) -> &Model {
+    pub(crate) fn model(&self) -> &'a Model {
         match &self.agent.delegate {
             Some((_, child_model)) if self.role == Role::Child => child_model,
             _ => &self.agent.model,

@@ -67,11 +67,16 @@ impl Tool {
         Self { name, description, parameters, policy, caps: BTreeMap::new() }
     }
 
-    pub(crate) fn to_wire(&self) -> Value {
+    pub(crate) fn to_wire(&self) -> proofrail_wires::Tool {
+        proofrail_wires::Tool::new(&self.name, &self.description, self.parameters.clone())
+    }
+
+    /// The size of its definition in a chat request, which stands for every wire's.
+    pub(crate) fn definition_bytes(&self) -> usize {
         let Self { name, description, parameters, .. } = self;
         let function =
             json!({ "name": name, "description": description, "parameters": parameters });
-        json!({ "type": "function", "function": function })
+        json!({ "type": "function", "function": function }).to_string().len()
     }
 
     /// The arguments to show and to run: the model's own text, unless a cap lowers one.

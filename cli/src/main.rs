@@ -4,6 +4,7 @@ mod agent;
 mod check;
 mod context;
 mod doctor;
+mod endpoint;
 mod exit;
 mod explore;
 mod grade;

@@ -59,8 +59,8 @@ impl Endpoint {
                     .to_owned(),
             );
         }
-        let client =
-            proofrail_agent::client(&url, Duration::from_secs(model.timeout_seconds.get().into()));
+        let timeout = Duration::from_secs(model.timeout_seconds.get().into());
+        let client = proofrail_agent::client(&url, timeout).map_err(|error| error.to_string())?;
         Ok(Self { url, key, client, retries: model.retries, has_served: AtomicBool::new(false) })
     }
 
@@ -122,7 +122,7 @@ fn judge(status: StatusCode, headers: &HeaderMap, text: String, has_served: bool
     match status.as_u16() {
         200..300 => match wire::read(&text) {
             Ok(completion) => Sent::Served(text, completion),
-            Err(_) if proofrail_agent::is_overflow(&text) => {
+            Err(_) if proofrail_wires::is_overflow(&text) => {
                 Sent::Refused(StatusCode::BAD_REQUEST, text)
             }
             Err(cause) => failed(cause),
@@ -132,7 +132,7 @@ fn judge(status: StatusCode, headers: &HeaderMap, text: String, has_served: bool
         300..=399 | 401 | 402 => Sent::Barred(cause),
         // Once it has served, these may be about one request, as when moderation flags it.
         403..=405 if !has_served => Sent::Barred(cause),
-        _ if proofrail_agent::is_overflow(&text) => Sent::Refused(status, text),
+        _ if proofrail_wires::is_overflow(&text) => Sent::Refused(status, text),
         500 if text.contains(GARBLED_CALL_SIGN) => Sent::Refused(StatusCode::BAD_REQUEST, text),
         403..=405 | 408 | 409 | 429 | 500.. => failed(cause),
         _ => Sent::Refused(status, text),

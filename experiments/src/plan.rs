@@ -69,7 +69,7 @@ impl Default for Model {
         Self {
             url: None,
             name: None,
-            key_env: proofrail_agent::KEY_VARIABLE.to_owned(),
+            key_env: "OPENAI_API_KEY".to_owned(),
             window: fold::Config::default().window,
             settings: Settings::new(),
             prices: None,

@@ -230,7 +230,7 @@ impl Proxy {
                 let cause = format!("{status}: {}", clip(&text, MAX_CAUSE_BYTES));
                 // The estimate is rough, so only a prompt of under half the window surely fits.
                 let fits = fold::tokens(request_bytes) < self.limits.window / 2;
-                meter.refusal = match proofrail_agent::is_overflow(&text) {
+                meter.refusal = match proofrail_wires::is_overflow(&text) {
                     false => Some(cause),
                     true if fits => {
                         Some(format!("its context is below the plan's `window`: {cause}"))

@@ -16,11 +16,10 @@ pub(crate) trait Server {
     /// The usual status, and the body.
     fn encode_error(&self, error: &ProviderError) -> (u16, Value);
     /// The event that reports an error once a stream has begun.
-    fn encode_stream_error(&self, error: &ProviderError) -> String;
+    fn encode_stream_error(&self, error: &ProviderError, number: usize) -> String;
     /// The provider's words for a prompt of `tokens` that does not fit `window`.
     fn overflow_message(&self, tokens: u64, window: u64) -> String;
     fn encode_token_count(&self, tokens: u64) -> Value;
-    fn encode_models(&self, names: &[&str]) -> Value;
 }
 
 /// The caller's side of a wire.
@@ -45,7 +44,7 @@ pub struct Settings {
     pub max_tokens: Option<u64>,
     /// The sampling seed, which Responses and Anthropic do not have.
     pub seed: Option<i64>,
-    /// The sampling temperature.
+    /// The sampling temperature, which Anthropic no longer has.
     pub temperature: Option<f64>,
 }
 

@@ -10,7 +10,7 @@ use crate::provider::Provider;
 use crate::url::{BaseUrl, is_loopback};
 use crate::{gemini, history};
 
-const ANTHROPIC_VERSION: &str = "2023-06-01";
+const ANTHROPIC_VERSION: &str = "2026-10-21";
 
 /// What a user said of an endpoint.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
@@ -217,6 +217,7 @@ fn usual_wire(provider: Option<Provider>, path: &str) -> Wire {
 }
 
 /// Anthropic's and Google's SDKs add the version to a base URL, and Azure's adds `/openai`.
+/// Gemini gets `/v1beta`, which more gateways serve than `/v1`.
 fn missing_version(wire: Wire, provider: Option<Provider>, base: &BaseUrl) -> &'static str {
     let has_version = base.path.split('/').any(|part| ["v1", "v1beta", "v1alpha"].contains(&part));
     match (wire, provider, base.path.as_str(), base.query.contains("api-version=")) {

@@ -28,6 +28,7 @@ mod error;
 mod gemini;
 mod history;
 mod json;
+mod models;
 mod openai;
 mod pairing;
 mod provider;

@@ -1,8 +1,7 @@
-//! What OpenAI's two wires share: errors, the model list and tool definitions.
+//! What OpenAI's two wires share: errors, usage and tool definitions.
 
 use serde_json::{Value, json};
 
-use crate::codec::CREATED;
 use crate::conversation::{Role, Tool, Usage};
 use crate::error::{ErrorKind, ProviderError};
 use crate::json::{present, set, text};
@@ -23,12 +22,6 @@ pub(crate) fn encode_error(error: &ProviderError) -> (u16, Value) {
 
 pub(crate) fn encode_token_count(tokens: u64) -> Value {
     json!({ "object": "response.input_tokens", "input_tokens": tokens })
-}
-
-pub(crate) fn encode_models(names: &[&str]) -> Value {
-    let model =
-        |name| json!({ "id": name, "object": "model", "created": CREATED, "owned_by": "system" });
-    json!({ "object": "list", "data": names.iter().map(model).collect::<Value>() })
 }
 
 pub(crate) fn decode_role(role: &Value) -> Option<Role> {

@@ -9,7 +9,7 @@ pub enum Route {
     Generate(Wire),
     /// The size of a prompt.
     CountTokens(Wire),
-    /// The list of models. OpenAI's and Anthropic's paths are the same, and give `Chat`.
+    /// The list of models. All providers share `/v1/models`, which gives `Chat`.
     Models(Wire),
 }
 

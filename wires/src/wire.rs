@@ -9,7 +9,7 @@ use crate::codec::{Client, Server};
 use crate::conversation::{Finish, Message, Reply, Request, Role, Usage, Wire};
 use crate::error::{ErrorKind, ProviderError};
 use crate::sse::Encoded;
-use crate::{anthropic, chat, gemini, responses};
+use crate::{anthropic, chat, gemini, models, responses};
 
 const BYTES_PER_TOKEN: usize = 4;
 
@@ -91,9 +91,9 @@ impl Wire {
         Encoded::json(error.status.unwrap_or(status), &body)
     }
 
-    /// The chunk that reports an error in a stream that has begun. It is the stream's last.
-    pub fn encode_stream_error(self, error: &ProviderError) -> String {
-        self.server().encode_stream_error(error)
+    /// The chunk that reports an error in the `number`th reply's stream, and ends it.
+    pub fn encode_stream_error(self, error: &ProviderError, number: usize) -> String {
+        self.server().encode_stream_error(error, number)
     }
 
     /// The refusal of a prompt that does not fit, in the words that clients look for.
@@ -107,9 +107,9 @@ impl Wire {
         Encoded::json(200, &self.server().encode_token_count(tokens))
     }
 
-    /// The answer to [`Route::Models`](crate::Route::Models).
+    /// The answer to [`Route::Models`](crate::Route::Models), in a form that every wire's SDK reads.
     pub fn encode_models(self, names: &[&str]) -> Encoded {
-        Encoded::json(200, &self.server().encode_models(names))
+        Encoded::json(200, &models::encode(names))
     }
 }
 

@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 
 use super::peer::{Incoming, NoResult, Peer, RpcError};
 use crate::cancel::Cancel;
-use crate::model::KEY_VARIABLE;
 use crate::tools::ToolResult;
 
 /// Tools are listed and called alike in every version that has the `initialize` handshake.
@@ -40,6 +39,9 @@ pub(super) struct ServerConfig {
     args: Vec<String>,
     #[serde(default)]
     env: Vec<Variable>,
+    /// The variables that hold keys, which the server does not inherit.
+    #[serde(skip)]
+    pub hidden: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -158,10 +160,13 @@ impl Process {
     /// Also says whether the server has tools.
     fn start(config: &ServerConfig, dir: &Path, cancel: &Cancel) -> Result<(Self, bool), Failure> {
         let program = config.command.as_ref().ok_or("only stdio servers are supported")?;
-        let mut child = Command::new(program)
+        let mut command = Command::new(program);
+        for variable in &config.hidden {
+            command.env_remove(variable);
+        }
+        let mut child = command
             .args(&config.args)
             .current_dir(dir)
-            .env_remove(KEY_VARIABLE)
             .envs(config.env.iter().map(|variable| (&variable.name, &variable.value)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

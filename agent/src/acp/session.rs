@@ -44,7 +44,7 @@ impl<'a> Session<'a> {
     pub(super) fn open(
         id: String,
         is_new: bool,
-        Setup { cwd: dir, mcp_servers }: Setup,
+        Setup { cwd: dir, mut mcp_servers }: Setup,
         agent_for: &'a AgentFor<'a>,
         peer: Arc<Peer>,
     ) -> Result<Self, RpcError> {
@@ -59,6 +59,7 @@ impl<'a> Session<'a> {
                 _ => RpcError::not_found(format_args!("there is no session {id:?} in {dir:?}")),
             })?;
         }
+        mcp_servers.iter_mut().for_each(|server| server.hidden = agent.model.key_variables());
         let mcp = Rc::new(McpTools::start(mcp_servers, &dir, &Cancel::default())?);
         if is_new {
             agent.open(&id, BTreeMap::new()).map_err(RpcError::internal)?;
@@ -78,6 +79,7 @@ impl<'a> Session<'a> {
         // Built anew, since the workspace may have gained a lattice.
         let mut agent = (self.agent_for)(&self.dir).map_err(RpcError::internal)?;
         let local = LocalTools::new(&self.dir).map_err(RpcError::internal)?.until(cancel.clone());
+        let local = local.hiding(&agent.model);
         agent.toolbox =
             Box::new(TurnTools { local, mcp: self.mcp.clone(), cancel: cancel.clone() });
         agent.tools.extend(self.mcp.definitions.iter().cloned());

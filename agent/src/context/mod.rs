@@ -6,12 +6,16 @@ pub(crate) mod tools;
 use proofrail_core::fold::{
     self, Event, FactKind, Fold, Item, Logged, Mode, Plan, Reason, Role, Trigger, clip,
 };
+use proofrail_wires::Message;
 
 pub(crate) use pins::pinned;
 
 use crate::error::AgentError;
+use crate::model::Model;
 use crate::person::Notice;
 use crate::run::Run;
+use crate::tools::Tool;
+use crate::turn::{Turn, to_message};
 
 /// `basic` leaves a bare summary, which could pass for the user's words.
 const SUMMARY_LABEL: &str = "[A generated summary of earlier events. It is not from the user.]\n";
@@ -31,7 +35,7 @@ impl Run<'_> {
             let tools = tools::definitions().into_iter();
             self.tools.extend(tools.filter(|tool| self.agent.offers(&tool.name)));
         }
-        let tool_bytes = self.tools.iter().map(|tool| tool.to_wire().to_string().len()).sum();
+        let tool_bytes = self.tools.iter().map(Tool::definition_bytes).sum();
         let reserve = config.window / 8 + fold::tokens(tool_bytes);
         config.reserve.get_or_insert(reserve.min(config.window / 2));
         Ok(self.workspace.folds().configure(config)?)
@@ -54,14 +58,13 @@ impl Run<'_> {
 
     /// Folds what is due and sends the surface. Tokens are an estimate, so the model may still find
     /// it too long; then more is folded, the newest events last.
-    pub(crate) fn ask_model(&mut self) -> Result<Event, AgentError> {
+    pub(crate) fn ask_model(&mut self) -> Result<Turn, AgentError> {
         if !self.has_fresh_reading()? {
             self.fold(Trigger::Pressure)?;
         }
         loop {
-            let messages = self.messages_that_fit()?;
-            let (model, tools) = (self.model().clone(), self.tools.clone());
-            match self.cancel.race(move || model.complete(&messages, &tools))? {
+            self.fold_to_fit()?;
+            match self.send_surface(self.model(), u64::MAX, None) {
                 Err(AgentError::Overflow(_))
                     if self.fold(Trigger::Manual)? || self.fold(Trigger::Overflow)? => {}
                 answer => return answer,
@@ -69,12 +72,35 @@ impl Run<'_> {
         }
     }
 
-    fn messages_that_fit(&mut self) -> Result<Vec<Event>, AgentError> {
+    /// Sends the surface up to `end`, then `instruction`. Reasoning goes back unchanged for as long as
+    /// the provider takes it: Anthropic refuses it once a fold has changed the messages before it.
+    fn send_surface(
+        &mut self,
+        model: &Model,
+        end: u64,
+        instruction: Option<Message>,
+    ) -> Result<Turn, AgentError> {
+        let send = |run: &mut Self| {
+            let mut messages = run.messages_before(end, &model.origin())?;
+            messages.extend(instruction.clone());
+            let (model, tools) = (model.clone(), run.tools.clone());
+            run.cancel.race(move || model.complete(messages, &tools))?
+        };
+        match send(self) {
+            Err(AgentError::StaleReasoning(_)) => {
+                self.reasoning.clear()?;
+                send(self)
+            }
+            answer => answer,
+        }
+    }
+
+    fn fold_to_fit(&mut self) -> Result<(), AgentError> {
         let room = self.workspace.folds().config().usable();
         loop {
             let tokens = self.workspace.folds().status(&self.id)?.tokens;
             if tokens <= room {
-                return self.messages_before(u64::MAX);
+                return Ok(());
             }
             if !self.fold(Trigger::Pressure)? && !self.fold(Trigger::Overflow)? {
                 return Err(AgentError::WindowTooSmall { tokens, room });
@@ -114,33 +140,45 @@ impl Run<'_> {
     /// prefix cache serves it. `None` if the mode holds no summary or none could be had.
     fn summarise(&mut self, fold: &Fold) -> Result<Option<String>, AgentError> {
         let Some(bytes) = fold.summary_bytes else { return Ok(None) };
-        let mut messages = self.messages_before(fold.to)?;
-        messages.push(Event::user(format!(
+        let instruction = Message::user(format!(
             "Summarise the conversation above in at most {} words, for yourself to work on from. \
              Keep names, numbers and what is still to do. Call no tool.",
             bytes / BYTES_PER_WORD
-        )));
-        let (model, tools) = (self.agent.summariser.clone(), self.tools.clone());
-        let why = match self.cancel.race(move || model.complete(&messages, &tools))? {
+        ));
+        let answer = self.send_surface(&self.agent.summariser, fold.to, Some(instruction));
+        let why = match answer.map(|turn| turn.event) {
             Ok(answer) if !answer.tool_calls.is_empty() => "the model called a tool".to_owned(),
             Ok(answer) if answer.content.trim().is_empty() => "the model gave no text".to_owned(),
             Ok(answer) => return Ok(Some(answer.content)),
-            Err(error) => error.to_string(),
+            Err(
+                error @ (AgentError::Model(_)
+                | AgentError::Overflow(_)
+                | AgentError::StaleReasoning(_)),
+            ) => error.to_string(),
+            Err(error) => return Err(error),
         };
         self.tell(Notice::SummaryFailed(&why));
         Ok(None)
     }
 
-    /// The surface up to a position, as the model is sent it.
-    fn messages_before(&mut self, end: u64) -> Result<Vec<Event>, AgentError> {
+    /// The surface up to a position, as the provider `origin` is sent it.
+    fn messages_before(&mut self, end: u64, origin: &str) -> Result<Vec<Message>, AgentError> {
         let label = if self.mode()? == Mode::Basic { SUMMARY_LABEL } else { "" };
         let items = self.workspace.folds().surface(&self.id)?.items;
-        let messages =
-            items.into_iter().filter(|item| item.span().end <= end).map(|item| match item {
-                Item::Event(logged) => logged.event,
-                Item::Checkpoint(checkpoint) => Event::user(format!("{label}{}", checkpoint.text)),
+        let mut messages = Vec::new();
+        for item in items.into_iter().filter(|item| item.span().end <= end) {
+            messages.push(match item {
+                Item::Checkpoint(checkpoint) => {
+                    Message::user(format!("{label}{}", checkpoint.text))
+                }
+                Item::Event(logged) if pins::only_carries_facts(&logged.event) => continue,
+                Item::Event(logged) if logged.event.role == Role::Assistant => {
+                    to_message(&logged.event, self.reasoning.get(logged.position, origin)?)
+                }
+                Item::Event(logged) => to_message(&logged.event, None),
             });
-        Ok(messages.filter(|event| !pins::only_carries_facts(event)).collect())
+        }
+        Ok(messages)
     }
 
     /// The model's latest turn and the results that it has, if nothing else has come since.

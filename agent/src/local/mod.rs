@@ -17,6 +17,7 @@ pub(crate) use files::resolved;
 pub(crate) use snapshot::Snapshot;
 
 use crate::cancel::Cancel;
+use crate::model::Model;
 use crate::tools::{Reach, Tool, ToolResult, Toolbox, integer, object, text};
 
 /// The most that one call gives the model.
@@ -27,6 +28,8 @@ pub struct LocalTools {
     /// With its links resolved.
     dir: PathBuf,
     cancel: Cancel,
+    /// The variables that hold keys, which no command inherits.
+    hidden: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -60,12 +63,18 @@ impl Request {
 impl LocalTools {
     pub fn new(dir: &Path) -> io::Result<Self> {
         dir.read_dir()?;
-        Ok(Self { dir: dir.canonicalize()?, cancel: Cancel::default() })
+        let hidden = proofrail_wires::key_variables().map(str::to_owned).collect();
+        Ok(Self { dir: dir.canonicalize()?, hidden, cancel: Cancel::default() })
     }
 
     /// The same tools, whose commands are stopped when `cancel` is set.
     pub(crate) fn until(self, cancel: Cancel) -> Self {
         Self { cancel, ..self }
+    }
+
+    /// Keeps this model's key from commands too, wherever it was read from.
+    pub fn hiding(self, model: &Model) -> Self {
+        Self { hidden: model.key_variables(), ..self }
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -106,7 +115,7 @@ impl LocalTools {
             Request::Write { path, content } => files::write(&inside(&path)?, &content),
             Request::Edit { path, old, new } => files::edit(&inside(&path)?, &old, &new),
             Request::Bash { command } => {
-                shell::run(&self.dir, &command, shell::TIMEOUT, &self.cancel)
+                shell::run(&self.dir, &command, &self.hidden, shell::TIMEOUT, &self.cancel)
             }
         }
     }

@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 use super::MAX_OUTPUT_BYTES;
 use crate::cancel::Cancel;
 use crate::excerpt::Excerpt;
-use crate::model::KEY_VARIABLE;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(10);
@@ -26,13 +25,17 @@ const WATCHED: &str =
 pub(super) fn run(
     dir: &Path,
     command: &str,
+    hidden: &[String],
     timeout: Duration,
     cancel: &Cancel,
 ) -> io::Result<String> {
-    let mut child = Command::new("bash")
+    let mut bash = Command::new("bash");
+    for variable in hidden {
+        bash.env_remove(variable);
+    }
+    let mut child = bash
         .args(["-c", WATCHED, "bash", command])
         .current_dir(dir)
-        .env_remove(KEY_VARIABLE)
         .process_group(0)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -87,7 +90,7 @@ mod tests {
 
     #[test]
     fn status_and_both_streams_reach_the_model() {
-        let run = |command| run(Path::new("."), command, TIMEOUT, &Cancel::default());
+        let run = |command| run(Path::new("."), command, &[], TIMEOUT, &Cancel::default());
         assert_eq!(run("echo a; echo b >&2; cat").unwrap(), "a\nb\n");
         assert_eq!(run("echo a; exit 3").unwrap_err().to_string(), "exit status: 3\na\n");
     }
@@ -95,7 +98,8 @@ mod tests {
     #[test]
     fn long_output_keeps_its_start_and_its_end() {
         let output =
-            run(Path::new("."), "seq 30000; echo FAILED", TIMEOUT, &Cancel::default()).unwrap();
+            run(Path::new("."), "seq 30000; echo FAILED", &[], TIMEOUT, &Cancel::default())
+                .unwrap();
         assert!(output.starts_with("1\n2\n") && output.ends_with("\n30000\nFAILED\n"));
         // `seq 30000` prints 168,894 bytes.
         assert!(output.contains(&format!("[{} bytes were cut", 168_894 + 7 - MAX_OUTPUT_BYTES)));
@@ -104,7 +108,7 @@ mod tests {
     #[test]
     fn a_process_that_left_the_group_takes_no_output_with_it() {
         let output =
-            run(Path::new("."), "set -m; sleep 3 & echo started", TIMEOUT, &Cancel::default())
+            run(Path::new("."), "set -m; sleep 3 & echo started", &[], TIMEOUT, &Cancel::default())
                 .unwrap();
         assert!(output.starts_with("started\n"), "{output}");
     }
@@ -112,7 +116,7 @@ mod tests {
     /// The output could not end while a `sleep` lived to hold it open.
     #[test]
     fn nothing_outlives_a_call() {
-        let run = |command, timeout| run(Path::new("."), command, timeout, &Cancel::default());
+        let run = |command, timeout| run(Path::new("."), command, &[], timeout, &Cancel::default());
         assert_eq!(run("sleep 600 & echo a", TIMEOUT).unwrap(), "a\n");
         let error = run("sleep 600 | cat", Duration::from_millis(50)).unwrap_err();
         assert_eq!(error.to_string(), "stopped after 50ms\n");

@@ -6,26 +6,26 @@ mod terminal;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use proofrail_agent::{Agent, KEY_VARIABLE, LocalTools, Model, main_checkout};
+use proofrail_agent::{Agent, LocalTools, Model, main_checkout};
 use proofrail_core::approval::Policy;
 use proofrail_core::lattice::{self, IntakeMode, Reason, params::Status};
 use proofrail_core::{Workspace, fold};
 
+use crate::endpoint::{EndpointFlags, KEY_HELP};
 use crate::exit::{BadInput, Ending, Exit};
 
 #[derive(clap::Args)]
-#[command(after_help = "The endpoint's key, if it needs one, is read from OPENAI_API_KEY.")]
+#[command(after_help = KEY_HELP)]
 pub(crate) struct Arguments {
-    /// The endpoint's base URL, as a rule ending in /v1 [default: $OPENAI_BASE_URL]
-    #[arg(long, value_name = "URL")]
-    model_url: Option<String>,
+    #[command(flatten)]
+    endpoint: EndpointFlags,
     /// The model's name at that endpoint
     #[arg(long, value_name = "NAME", required_unless_present = "adapter")]
     model: Option<String>,
     /// The model's window
     #[arg(long, value_name = "TOKENS", default_value_t = 128_000)]
     window: u64,
-    /// The longest reply [default: the endpoint's]
+    /// The longest reply [default: the endpoint's; 16000 on the anthropic wire]
     #[arg(long, value_name = "TOKENS")]
     max_tokens: Option<u32>,
     /// How a new session folds: economy (the default), balanced, quality, legacy or basic
@@ -51,8 +51,8 @@ pub(crate) struct Arguments {
     strict_bash: bool,
     /// Serve the agent protocol on standard input and output
     #[arg(long, conflicts_with_all = [
-        "model_url", "model", "window", "max_tokens", "dir", "session", "allow", "lattice",
-        "intake", "strict_bash",
+        "model_url", "wire", "key_env", "model", "window", "max_tokens", "dir", "session", "allow",
+        "lattice", "intake", "strict_bash",
     ])]
     adapter: bool,
     /// Serve an editor over the Agent Client Protocol, on standard input and output
@@ -82,23 +82,12 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     chat::hold(&mut agent.open(&arguments.session, Default::default())?)
 }
 
-/// The model that these flags and the environment name.
-pub(crate) fn model_at(url: Option<String>, name: Option<String>) -> Result<Model, BadInput> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let url = url.or_else(|| variable("OPENAI_BASE_URL"));
-    Ok(Model {
-        url: url.ok_or(BadInput("give --model-url, or set OPENAI_BASE_URL".to_owned()))?,
-        name: name.unwrap_or_default(),
-        key: variable(KEY_VARIABLE),
-        max_tokens: None,
-    })
-}
-
 impl Arguments {
     fn agent(&self, dir: &Path) -> Result<Agent, BadInput> {
-        let model = model_at(self.model_url.clone(), self.model.clone())?;
+        let model = self.endpoint.model(self.model.as_deref().unwrap_or_default())?;
         let model = Model { max_tokens: self.max_tokens, ..model };
         let toolbox = LocalTools::new(dir).map_err(|error| BadInput::at(dir, error))?;
+        let toolbox = toolbox.hiding(&model);
         let mut tools = LocalTools::definitions();
         for tool in tools.iter_mut().filter(|tool| self.allow.contains(&tool.name)) {
             tool.policy = Policy::Allow;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proofrail_agent::{Model, ModelFault, Probe};
 
 use super::finding::{Check, Finding};
-use crate::agent::model_at;
+use crate::endpoint::EndpointFlags;
 use crate::exit::BadInput;
 
 const CHECK: Check = Check("model");
@@ -13,16 +13,16 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A request can cost money, so the environment alone starts none.
 pub(super) fn examine(
-    url: Option<String>,
+    flags: &EndpointFlags,
     name: Option<String>,
     timeout: Option<Duration>,
 ) -> Vec<Finding> {
-    if url.is_none() && name.is_none() {
+    if flags.model_url.is_none() && name.is_none() {
         return vec![CHECK.skip("give --model-url URL --model NAME")];
     }
-    let model = match model_at(url, name) {
+    let model = match flags.model(&name.unwrap_or_default()) {
         Ok(model) => model,
-        Err(BadInput(remedy)) => return vec![CHECK.problem("no endpoint is named", remedy)],
+        Err(BadInput(remedy)) => return vec![CHECK.problem("no request can be sent", remedy)],
     };
     match model.probe(timeout.unwrap_or(TIMEOUT)) {
         Ok(probe) => abilities(&probe),
@@ -32,7 +32,7 @@ pub(super) fn examine(
 
 fn abilities(probe: &Probe) -> Vec<Finding> {
     let mut findings = vec![if probe.calls_tools {
-        CHECK.ok("it answers, and calls tools")
+        CHECK.ok("it calls a tool, and takes its result")
     } else {
         CHECK.warning(
             "it answers, but did not call the tool that it was asked to",
@@ -48,17 +48,29 @@ fn abilities(probe: &Probe) -> Vec<Finding> {
     findings
 }
 
-fn advice(fault: ModelFault, model: &Model) -> &'static str {
-    match fault {
+fn advice(fault: ModelFault, model: &Model) -> String {
+    let advice = match fault {
         ModelFault::Unreachable => {
             "Start the server, and check the URL's scheme, host and port, and any proxy."
         }
+        ModelFault::Untrusted => {
+            "Check the host's name, or set SSL_CERT_FILE to the authority that signed its certificate."
+        }
+        ModelFault::Unfinished => "Raise the limit on replies in its server, or try again.",
+        ModelFault::StaleReasoning => {
+            "Check that no gateway alters the model's messages, or try --wire."
+        }
         ModelFault::Late => "Wait until the model has loaded, or raise --timeout.",
         ModelFault::Overflow => "Give the model a larger window in its server.",
-        ModelFault::Status(401 | 403) if model.key.is_none() => "Set OPENAI_API_KEY.",
-        ModelFault::Status(401 | 403) => {
-            "Set OPENAI_API_KEY to a key that may use this model at this endpoint."
-        }
+        ModelFault::Status(401 | 403) => match model.endpoint.key_variables() {
+            [] => "Give --key-env with the variable that holds this host's key.",
+            names => {
+                return format!(
+                    "Set {} to a key that may use this model here.",
+                    names.join(" or ")
+                );
+            }
+        },
         ModelFault::Status(402 | 429) => "Check the account's credit and rate limits, or wait.",
         ModelFault::Status(300..=399) => "Give the URL that it redirects to: none is followed.",
         ModelFault::Status(500..) => "Read the server's log, or try again later.",
@@ -66,9 +78,10 @@ fn advice(fault: ModelFault, model: &Model) -> &'static str {
             "Give --model, and check that the URL is the API's base, as a rule ending in /v1."
         }
         ModelFault::Status(404 | 405) | ModelFault::Malformed => {
-            "Check that the URL is the base of an OpenAI-compatible API, as a rule ending in /v1, \
-             and that --model is a name that it serves."
+            "Check that the URL is the API's base, as a rule ending in /v1, that --wire is its \
+             format, and that --model is a name that it serves."
         }
         ModelFault::Status(_) => "Check that --model is a name that it serves, and can use tools.",
-    }
+    };
+    advice.to_owned()
 }

@@ -14,11 +14,13 @@ use serde_json::json;
 
 use self::finding::{Finding, Status};
 use crate::check::parse_timeout;
+use crate::endpoint::EndpointFlags;
 use crate::exit::{BadInput, Ending, Exit};
 use crate::output::Format;
 
 pub(crate) const EXIT_STATUSES: &str = "Exit status: 0 no problem was found; 1 one was; 2 bad \
-    usage. The endpoint's key, if it needs one, is read from OPENAI_API_KEY.";
+    usage. With --model-url or --model, the model is sent two short requests, with the key that \
+    `proofrail agent` would send.";
 
 /// The version of what `--format json` prints.
 const JSON_FORMAT: u32 = 1;
@@ -34,9 +36,8 @@ pub(crate) struct Arguments {
     /// An agent adapter's command, as one string
     #[arg(long, value_name = "CMD")]
     agent: Option<String>,
-    /// An endpoint's base URL, to send one short request to [default with --model: $OPENAI_BASE_URL]
-    #[arg(long, value_name = "URL")]
-    model_url: Option<String>,
+    #[command(flatten)]
+    endpoint: EndpointFlags,
     /// The model's name at that endpoint
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -49,12 +50,12 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Ending {
-    let Arguments { dir, port, agent, model_url, model, timeout, format } = arguments;
+    let Arguments { dir, port, agent, endpoint, model, timeout, format } = arguments;
     dir.read_dir().map_err(|error| BadInput::at(&dir, error))?;
     let mut findings = workspace::examine(&dir);
     findings.push(subject::examine("port", Suite::port, port.as_deref(), timeout));
     findings.push(subject::examine("agent", Suite::agent, agent.as_deref(), timeout));
-    findings.extend(endpoint::examine(model_url, model, timeout));
+    findings.extend(endpoint::examine(&endpoint, model, timeout));
 
     let count = |status| findings.iter().filter(|it| it.status == status).count() as u64;
     let (problems, warnings) = (count(Status::Problem), count(Status::Warning));

@@ -20,7 +20,7 @@ struct Store {
     examine: fn(&Path, Check) -> Result<Vec<Finding>, StoreError>,
 }
 
-const STORES: [Store; 4] = [
+const STORES: [Store; 5] = [
     Store {
         check: Check("lattice"),
         file: "lattice.sqlite",
@@ -45,6 +45,13 @@ const STORES: [Store; 4] = [
         file: "agent.sqlite",
         remedy: "Then start `proofrail agent` with a new --session.",
         examine: runs,
+    },
+    Store {
+        check: Check("reasoning"),
+        file: "reasoning.sqlite",
+        remedy: "Sessions then go on without the model's earlier reasoning. If the provider \
+            refuses that, start a new --session.",
+        examine: |_, check| Ok(vec![check.ok("its pages are sound")]),
     },
 ];
 

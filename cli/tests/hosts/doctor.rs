@@ -119,6 +119,8 @@ fn each_fault_of_an_endpoint_gets_its_advice() {
     let project = Project::new();
     let model = Model::new(|request, _| match request["model"].as_str().unwrap() {
         "sound" => calls("ping", json!({})),
+        "one-step" if request["messages"][2]["role"] == "tool" => fails(400, "No results."),
+        "one-step" => calls("ping", json!({})),
         "chatty" => says("Pong."),
         "uncounted" => json!({ "choices": [{ "message": {} }] }).to_string().into_response(),
         "page" => "<html>".into_response(),
@@ -131,6 +133,7 @@ fn each_fault_of_an_endpoint_gets_its_advice() {
     });
     let cases = [
         ("sound", 0, "0 problems, 0 warnings"),
+        ("one-step", 1, "failed when given the result"),
         ("chatty", 0, "did not call the tool"),
         ("uncounted", 0, "no token counts"),
         ("page", 1, "ending in /v1"),
@@ -148,6 +151,6 @@ fn each_fault_of_an_endpoint_gets_its_advice() {
     assert_eq!(model.requests()[0]["authorization"], format!("Bearer {KEY}"));
     let slow = ["--model-url", &model.url, "--model", "slow", "--timeout", "0.1"];
     doctor(&project, &slow).exits(1).says("raise --timeout");
-    doctor(&project, &["--model-url", "no URL"]).exits(1).says("Start the server");
+    doctor(&project, &["--model-url", "no URL"]).exits(1).says("must start with http");
     doctor(&project, &["--model", "sound"]).exits(1).says("--model-url");
 }

@@ -40,7 +40,7 @@ impl Client for Anthropic {
     }
 
     fn setting_places(&self) -> [Option<&'static str>; 4] {
-        [Some("/model"), Some("/max_tokens"), None, Some("/temperature")]
+        [Some("/model"), Some("/max_tokens"), None, None]
     }
 
     fn assemble(&self, events: &[Value]) -> Option<Value> {

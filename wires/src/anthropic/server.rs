@@ -99,7 +99,7 @@ impl Server for Anthropic {
         (status, json!({ "type": "error", "error": { "type": kind, "message": error.message } }))
     }
 
-    fn encode_stream_error(&self, error: &ProviderError) -> String {
+    fn encode_stream_error(&self, error: &ProviderError, _number: usize) -> String {
         sse::named(&self.encode_error(error).1)
     }
 
@@ -109,13 +109,6 @@ impl Server for Anthropic {
 
     fn encode_token_count(&self, tokens: u64) -> Value {
         json!({ "input_tokens": tokens })
-    }
-
-    fn encode_models(&self, names: &[&str]) -> Value {
-        let created = "2023-11-14T22:13:20Z";
-        let model = |name| json!({ "type": "model", "id": name, "display_name": name, "created_at": created });
-        let data: Value = names.iter().map(model).collect();
-        json!({ "data": data, "has_more": false, "first_id": names.first(), "last_id": names.last() })
     }
 }
 

@@ -124,7 +124,7 @@ impl Server for Chat {
         openai::encode_error(error)
     }
 
-    fn encode_stream_error(&self, error: &ProviderError) -> String {
+    fn encode_stream_error(&self, error: &ProviderError, _number: usize) -> String {
         sse::data(openai::encode_error(error).1)
     }
 
@@ -137,10 +137,6 @@ impl Server for Chat {
 
     fn encode_token_count(&self, tokens: u64) -> Value {
         openai::encode_token_count(tokens)
-    }
-
-    fn encode_models(&self, names: &[&str]) -> Value {
-        openai::encode_models(names)
     }
 }
 

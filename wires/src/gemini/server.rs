@@ -105,7 +105,7 @@ impl Server for Gemini {
         (code, json!({ "error": { "code": code, "message": error.message, "status": status } }))
     }
 
-    fn encode_stream_error(&self, error: &ProviderError) -> String {
+    fn encode_stream_error(&self, error: &ProviderError, _number: usize) -> String {
         sse::data(self.encode_error(error).1)
     }
 
@@ -118,17 +118,6 @@ impl Server for Gemini {
 
     fn encode_token_count(&self, tokens: u64) -> Value {
         json!({ "totalTokens": tokens })
-    }
-
-    fn encode_models(&self, names: &[&str]) -> Value {
-        let model = |name| {
-            json!({
-                "name": format!("models/{name}"),
-                "displayName": name,
-                "supportedGenerationMethods": ["generateContent", "countTokens"],
-            })
-        };
-        json!({ "models": names.iter().map(model).collect::<Value>() })
     }
 }
 

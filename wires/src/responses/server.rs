@@ -90,15 +90,19 @@ impl Server for Responses {
         openai::encode_error(error)
     }
 
-    fn encode_stream_error(&self, error: &ProviderError) -> String {
+    fn encode_stream_error(&self, error: &ProviderError, number: usize) -> String {
         let code = some_text(&openai::encode_error(error).1["error"]["code"]);
         let response = json!({
-            "id": "resp_failed",
+            "id": format!("resp_{number}"),
             "object": "response",
             "created_at": CREATED,
             "status": "failed",
             "error": { "code": code.as_deref().unwrap_or("server_error"), "message": error.message },
+            "model": "",
             "output": [],
+            "parallel_tool_calls": true,
+            "tool_choice": "auto",
+            "tools": [],
         });
         sse::named(
             &json!({ "type": "response.failed", "sequence_number": 0, "response": response }),
@@ -112,10 +116,6 @@ impl Server for Responses {
 
     fn encode_token_count(&self, tokens: u64) -> Value {
         openai::encode_token_count(tokens)
-    }
-
-    fn encode_models(&self, names: &[&str]) -> Value {
-        openai::encode_models(names)
     }
 }
 

@@ -159,7 +159,7 @@ fn an_error_keeps_its_kind_under_its_status_inside_a_success_and_in_a_stream() {
             [Authentication, NotFound, RateLimit, Server].map(|k| ProviderError::new(k, "No."));
         for error in errors.into_iter().chain([wire.overflow(9, 8)]) {
             let encoded = wire.encode_error(&error);
-            let stream = wire.encode_stream_error(&error);
+            let stream = wire.encode_stream_error(&error, 1);
             for (status, body) in
                 [(encoded.status, encoded.body()), (200, encoded.body()), (200, stream)]
             {

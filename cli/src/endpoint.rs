@@ -1,0 +1,44 @@
+//! The flags that name a model's endpoint.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use proofrail_agent::Model;
+use proofrail_wires::{Endpoint, EndpointError, EndpointOptions, Wire};
+
+use crate::exit::BadInput;
+
+pub(crate) const KEY_HELP: &str = "The key is read from the provider's own variable: OPENAI_API_KEY, \
+    AZURE_OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY. It is sent only to that provider, to \
+    the host in its base URL variable, or to this machine. For any other host, give --key-env.";
+
+#[derive(clap::Args)]
+pub(crate) struct EndpointFlags {
+    /// The endpoint's base URL [default: $OPENAI_BASE_URL, or by --wire $ANTHROPIC_BASE_URL or
+    /// $GOOGLE_GEMINI_BASE_URL]
+    #[arg(long, value_name = "URL")]
+    pub model_url: Option<String>,
+    /// The endpoint's API [default: the provider's own, if the URL shows it; otherwise chat]
+    #[arg(long, value_parser = PossibleValuesParser::new(Wire::ALL.map(Wire::name)).try_map(|name| name.parse::<Wire>()))]
+    wire: Option<Wire>,
+    /// The environment variable that holds the endpoint's key [default: the provider's own]
+    #[arg(long, value_name = "VARIABLE")]
+    key_env: Option<String>,
+}
+
+impl EndpointFlags {
+    /// The model of this name, at the endpoint that the flags and the environment give.
+    pub(crate) fn model(&self, name: &str) -> Result<Model, BadInput> {
+        let (url, key_variable) = (self.model_url.clone(), self.key_env.clone());
+        let options = EndpointOptions { url, wire: self.wire, key_variable };
+        let endpoint = Endpoint::resolve(&options, |name| std::env::var(name).ok());
+        let endpoint = endpoint.map_err(|error| match error {
+            EndpointError::NoUrl(variable) => {
+                BadInput(format!("give --model-url, or set {variable}"))
+            }
+            EndpointError::NoKey => {
+                BadInput("the variable that --key-env names is not set".to_owned())
+            }
+            error => error.into(),
+        })?;
+        Ok(Model::new(endpoint, name)?)
+    }
+}

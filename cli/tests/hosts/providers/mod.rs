@@ -1,0 +1,10 @@
+//! The four wires: against each provider's own SDK, and under the reference agent.
+
+mod agent;
+mod network;
+mod sdks;
+mod server;
+
+pub(crate) fn tests() -> Vec<libtest_mimic::Trial> {
+    [agent::tests(), network::tests(), sdks::tests()].into_iter().flatten().collect()
+}
