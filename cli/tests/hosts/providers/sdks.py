@@ -26,6 +26,10 @@ class Read:
     history: list
 
 
+class FailedResponseError(Exception):
+    """The SDK raises nothing for a stream that ends in `response.failed`."""
+
+
 class Chat:
     overflow = "context_length_exceeded"
 
@@ -91,7 +95,7 @@ class Responses(Chat):
                 events = list(events)
             reply = events[-1].response
             if reply.error:
-                raise self.error(reply.error.message, None, body=None)
+                raise FailedResponseError(reply.error.message)
             deltas = [event for event in events if event.type.endswith(".delta")]
             for item in reply.output:
                 pieces = "".join(event.delta for event in deltas if event.item_id == item.id)
@@ -220,7 +224,7 @@ def refusal(sdk, history, stream):
     """The status and the words of the error that the SDK raises."""
     try:
         sdk.ask(history, stream)
-    except sdk.error as error:
+    except (sdk.error, FailedResponseError) as error:
         code = getattr(error, "code", None)
         return getattr(error, "status_code", code), f"{code}: {error}"
     raise AssertionError(f"no error for {history}")
