@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from frameworks import FRAMEWORKS, GATED, PLAIN, POSTGRES, Framework
+from markup import table, with_parts
 from verdicts import FAILING, Result, Verdicts
 
 _MAX_LINE = 640
@@ -18,13 +19,8 @@ _PORT = re.compile(r"127\.0\.0\.1:\d+")
 
 def with_tables(page: str, results: Mapping[str, Result]) -> str:
     """The page, with what stands between each pair of markers written afresh."""
-    for name, table in (("summary", _summary(results)), ("checks", _checks(results))):
-        before, opening, rest = page.partition(f"<!-- {name} -->\n")
-        _, closing, after = rest.partition(f"<!-- /{name} -->")
-        if not closing:
-            raise SystemExit(f"docs/frameworks.md lacks the markers of the table {name!r}")
-        page = before + opening + table + closing + after
-    return page
+    parts = {"summary": _summary(results), "checks": _checks(results)}
+    return with_parts(page, parts, "docs/frameworks.md")
 
 
 def exchange_name(case: str) -> str:
@@ -58,7 +54,7 @@ def _summary(results: Mapping[str, Result]) -> str:
         return [f"[{framework.title}]({_folder(framework)}) {result['version']}", *tallies]
 
     heads = ["Framework", "As its manual advises", "With the gate", "Scenario 10 on PostgreSQL"]
-    return _table(heads, map(row, FRAMEWORKS))
+    return table(heads, map(row, FRAMEWORKS))
 
 
 def _tally(verdicts: Verdicts) -> str:
@@ -81,14 +77,10 @@ def _checks(results: Mapping[str, Result]) -> str:
     passed = [name for name, cells in rows.items() if set(cells) == {"pass"}]
     others = [[name, *cells] for name, cells in rows.items() if name not in passed]
     return (
-        _table(["Check", *heads], others)
+        table(["Check", *heads], others)
         + f"\nAll pass the other {len(passed)}: {', '.join(passed)}.\n"
     )
 
 
 def _folder(framework: Framework) -> str:
     return f"../ports/adapters/{framework.name}"
-
-
-def _table(heads: list[str], rows: Iterable[list[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in [heads, ["---"] * len(heads), *rows])

@@ -1,0 +1,1 @@
+../../adapters/matrix/markup.py
