@@ -14,15 +14,21 @@ pub(crate) struct Cancel(Arc<Mutex<State>>);
 struct State {
     is_set: bool,
     wake: Option<Box<dyn FnOnce() + Send>>,
+    abort: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl Cancel {
     pub(crate) fn set(&self) {
         let mut state = self.state();
         state.is_set = true;
-        if let Some(wake) = state.wake.take() {
-            wake();
-        }
+        // The waiter first, so that it hears of the cancel and not of the job that it broke.
+        state.wake.take().into_iter().chain(state.abort.take()).for_each(|action| action());
+    }
+
+    /// Says how to stop the job that is being waited for. It is called at once if the signal is set.
+    pub(crate) fn abort_with(&self, abort: impl FnOnce() + Send + 'static) {
+        let mut state = self.state();
+        if state.is_set { abort() } else { state.abort = Some(Box::new(abort)) }
     }
 
     pub(crate) fn is_set(&self) -> bool {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use proofrail_core::approval::Policy;
 use proofrail_wires::{Endpoint, ErrorKind, Finish, Message, Reply, Request, is_overflow};
 
+use crate::cancel::Cancel;
 use crate::error::AgentError;
 use crate::http::{self, ClientError, PostError};
 use crate::tools::{Tool, object};
@@ -57,8 +58,9 @@ impl Model {
         &self,
         messages: Vec<Message>,
         tools: &[Tool],
+        cancel: &Cancel,
     ) -> Result<Turn, AgentError> {
-        self.request(messages, tools, http::TIMEOUT).map_err(|(fault, cause)| match fault {
+        self.request(messages, tools, http::TIMEOUT, cancel).map_err(|(fault, cause)| match fault {
             ModelFault::Overflow => AgentError::Overflow(cause),
             ModelFault::StaleReasoning => AgentError::StaleReasoning(cause),
             _ => AgentError::Model(cause),
@@ -68,13 +70,14 @@ impl Model {
     /// Asks for a tool call and then gives its result, which is the least that an agent does.
     pub fn probe(&self, timeout: Duration) -> Result<Probe, (ModelFault, String)> {
         let tools = [Tool::new("ping", "Checks the connection.", object([], []), Policy::Allow)];
+        let cancel = &Cancel::default();
         let mut messages = vec![Message::user("Call the tool ping, and then say what it gave.")];
-        let Turn { event, remainder } = self.request(messages.clone(), &tools, timeout)?;
+        let Turn { event, remainder } = self.request(messages.clone(), &tools, timeout, cancel)?;
         let calls_tools = !event.tool_calls.is_empty();
         if calls_tools {
             messages.push(crate::turn::to_message(&event, remainder));
             messages.extend(event.tool_calls.iter().map(|call| Message::tool(&call.id, "pong")));
-            self.request(messages, &tools, timeout).map_err(|(fault, cause)| {
+            self.request(messages, &tools, timeout, cancel).map_err(|(fault, cause)| {
                 (fault, format!("it called a tool, but failed when given the result: {cause}"))
             })?;
         }
@@ -97,6 +100,7 @@ impl Model {
         messages: Vec<Message>,
         tools: &[Tool],
         timeout: Duration,
+        cancel: &Cancel,
     ) -> Result<Turn, (ModelFault, String)> {
         let request = Request {
             model: self.name.clone(),
@@ -105,7 +109,7 @@ impl Model {
             max_tokens: self.max_tokens.map(u64::from),
             ..Request::default()
         };
-        let reply = self.exchange(request, timeout).and_then(require_finished);
+        let reply = self.exchange(request, timeout, cancel).and_then(require_finished);
         reply.map(|reply| Turn::of(reply, self.endpoint.wire())).map_err(|(fault, cause)| {
             (
                 fault,
@@ -114,12 +118,17 @@ impl Model {
         })
     }
 
-    fn exchange(&self, request: Request, timeout: Duration) -> Result<Reply, (ModelFault, String)> {
+    fn exchange(
+        &self,
+        request: Request,
+        timeout: Duration,
+        cancel: &Cancel,
+    ) -> Result<Reply, (ModelFault, String)> {
         let endpoint = &self.endpoint;
         let (url, headers) = (endpoint.url(&self.name, false), endpoint.headers());
         let headers = headers.iter().map(|(name, value)| (*name, value.as_str()));
         let body = endpoint.encode_request(request).to_string();
-        let reply = http::post_within(timeout, &url, headers, &body).map_err(|error| {
+        let reply = http::post_within(timeout, cancel, &url, headers, &body).map_err(|error| {
             let fault = match &error {
                 PostError::Request(ureq::Error::Timeout(_)) => ModelFault::Late,
                 _ if error.to_string().contains("peer certificate") => ModelFault::Untrusted,

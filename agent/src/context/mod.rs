@@ -83,8 +83,8 @@ impl Run<'_> {
         let send = |run: &mut Self| {
             let mut messages = run.messages_before(end, &model.origin())?;
             messages.extend(instruction.clone());
-            let (model, tools) = (model.clone(), run.tools.clone());
-            run.cancel.race(move || model.complete(messages, &tools))?
+            let (model, tools, cancel) = (model.clone(), run.tools.clone(), run.cancel.clone());
+            run.cancel.race(move || model.complete(messages, &tools, &cancel))?
         };
         match send(self) {
             Err(AgentError::StaleReasoning(_)) => {

@@ -10,6 +10,8 @@ use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 use ureq::{Proxy, ProxyProtocol};
 
+use crate::cancel::Cancel;
+
 /// A small local model may take minutes over one reply.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(900);
 const MAX_REPLY_BYTES: u64 = 64 << 20;
@@ -45,16 +47,20 @@ pub(crate) fn post(
     header: Option<(&str, &str)>,
     json: &str,
 ) -> Result<HttpReply, PostError> {
-    post_within(TIMEOUT, url, header, json)
+    post_within(TIMEOUT, &Cancel::default(), url, header, json)
 }
 
 pub(crate) fn post_within<'a>(
     timeout: Duration,
+    cancel: &Cancel,
     url: &str,
     headers: impl IntoIterator<Item = (&'a str, &'a str)>,
     json: &str,
 ) -> Result<HttpReply, PostError> {
-    let mut request = client(url, timeout)?.post(url).content_type("application/json");
+    let client = client(url, timeout)?;
+    let mut request = client.post(url).content_type("application/json");
+    // A model goes on writing, at a cost, for as long as the connection is open.
+    cancel.abort_with(move || client.shutdown());
     for (name, value) in headers {
         request = request.header(name, value);
     }

@@ -2,7 +2,10 @@
 
 mod client;
 
+use std::io::Read;
+use std::net::TcpListener;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use libtest_mimic::Trial;
 use serde_json::json;
@@ -36,6 +39,7 @@ tests![
     cancel_at_a_question,
     cancel_while_a_tool_runs,
     cancel_while_the_model_is_asked,
+    cancel_closes_the_connection_to_the_model,
     a_question_dies_with_the_process,
     a_kill_in_mid_act_leaves_it_unknown,
     a_second_process_does_not_act,
@@ -183,6 +187,19 @@ fn cancel_while_the_model_is_asked() {
     editor.ends("end_turn");
     assert!(world.model.requests()[2].to_string().contains("The user cancelled"));
     assert_eq!(editor.updates("agent_message_chunk", "/content/text"), ["Done.", "Done."]);
+}
+
+fn cancel_closes_the_connection_to_the_model() {
+    let (mut world, listener) = (World::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    world.model.url = format!("http://{}/v1", listener.local_addr().unwrap());
+    let mut editor = world.start();
+    editor.prompt("Hello.");
+    let (mut connection, _) = listener.accept().unwrap();
+    connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    connection.read_exact(&mut [0]).unwrap();
+    editor.cancel();
+    editor.ends("cancelled");
+    connection.read_to_end(&mut Vec::new()).unwrap();
 }
 
 fn a_question_dies_with_the_process() {
