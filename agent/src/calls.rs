@@ -6,11 +6,11 @@ use proofrail_core::approval::{
     Approval, Call, MAX_RESULT_BYTES, Outcome, Policy, Reason, Role, State,
 };
 use proofrail_core::fold::{Event, ToolCall};
+use proofrail_stage::process::Excerpt;
 use serde::Deserialize;
 
 use crate::context;
 use crate::error::AgentError;
-use crate::excerpt::Excerpt;
 use crate::person::{Consent, Notice};
 use crate::plan::definitions::gives_reading;
 use crate::run::{Rest, Run};

@@ -12,7 +12,6 @@ mod calls;
 mod cancel;
 mod context;
 mod error;
-mod excerpt;
 pub mod host;
 mod http;
 mod interrupted;

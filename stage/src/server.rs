@@ -154,6 +154,10 @@ impl<W: World> Endpoints<W> {
             (Route::Models(_), _) => {
                 wire.encode_models(&self.world.models().iter().map(|it| &**it).collect::<Vec<_>>())
             }
+            (Route::Generate(_), Err(error)) => {
+                self.world.note_unreadable(&error);
+                wire.encode_error(&error)
+            }
             (_, Err(error)) => wire.encode_error(&error),
             (Route::CountTokens(_), Ok(body)) => wire.encode_token_count(body.estimate_tokens()),
             (Route::Generate(_), Ok(body)) => {

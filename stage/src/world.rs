@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
-use proofrail_wires::{Encoded, Message, Request, Wire};
+use proofrail_wires::{Encoded, Message, ProviderError, Request, Wire};
 
 use crate::journal::{Ask, Execution, ModelRequest};
 
@@ -12,6 +12,9 @@ use crate::journal::{Ask, Execution, ModelRequest};
 pub trait World: Send + Sync + 'static {
     /// Works out what a request is for, and whether the provider would take it.
     fn read(&self, wire: Wire, request: Request) -> ModelRequest;
+
+    /// Hears of a request to generate that the stage could not read, and so refused.
+    fn note_unreadable(&self, _error: &ProviderError) {}
 
     /// The model's answer to the request of this number.
     fn reply(

@@ -1,26 +1,15 @@
 //! Running one shell command, with bounds on its time and output.
 
-use std::io::{self, Error, Read};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Error};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+
+use proofrail_stage::process::Job;
 
 use super::MAX_OUTPUT_BYTES;
 use crate::cancel::Cancel;
-use crate::excerpt::Excerpt;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_millis(10);
-/// How long a process that left the group may keep the output open.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
-
-/// Runs `$1`, beside a watcher that kills the whole group once the agent's end of standard input
-/// closes. So nothing outlives the call, even if the agent is killed outright.
-const WATCHED: &str =
-    r#"exec 3<&0; (read -r _ <&3; kill -KILL 0) & bash -c "$1" </dev/null 3<&- 2>&1"#;
 
 pub(super) fn run(
     dir: &Path,
@@ -29,33 +18,17 @@ pub(super) fn run(
     timeout: Duration,
     cancel: &Cancel,
 ) -> io::Result<String> {
-    let mut bash = Command::new("bash");
+    let job = Job::new(&["bash", "-c", command].map(str::to_owned), None, MAX_OUTPUT_BYTES);
+    // Ctrl-C stays the application's. If it ends the agent, the job's watcher ends the command.
+    let mut job = Job { merges_errors: true, is_tracked: false, ..job };
+    job.command.current_dir(dir);
     for variable in hidden {
-        bash.env_remove(variable);
+        job.command.env_remove(variable);
     }
-    let mut child = bash
-        .args(["-c", WATCHED, "bash", command])
-        .current_dir(dir)
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let (lifeline, stdout) = (child.stdin.take(), child.stdout.take());
-    let output = Arc::new(Mutex::new(Excerpt::new(MAX_OUTPUT_BYTES)));
-    let ((sender, closed), shared) = (mpsc::channel(), output.clone());
-    thread::Builder::new().spawn(move || sender.send(stdout.map(|pipe| drain(pipe, &shared))))?;
-
     let deadline = Instant::now() + timeout;
-    while child.try_wait()?.is_none() && Instant::now() < deadline && !cancel.is_set() {
-        thread::sleep(POLL);
-    }
-    let has_ended = child.try_wait()?.is_some();
-    drop(lifeline);
-    let status = child.wait()?;
-    let is_closed = closed.recv_timeout(LAST_OUTPUT).ok().flatten().transpose()?.is_some();
-    let mut output = output.lock().unwrap_or_else(PoisonError::into_inner).to_string();
-    if !is_closed {
+    let ended = job.run(|| Instant::now() >= deadline || cancel.is_set())?;
+    let (has_ended, status, mut output) = (ended.cutoff.is_none(), ended.status, ended.output);
+    if ended.may_print_more {
         output += "\n[A process that it left running may print more.]";
     }
     match (has_ended, status.success()) {
@@ -66,21 +39,6 @@ pub(super) fn run(
             format!("The command was cancelled as it ran, so its outcome is unknown.\n{output}"),
         )),
         (false, _) => Err(Error::other(format!("stopped after {timeout:?}\n{output}"))),
-    }
-}
-
-/// Reads to the end, so that the command never waits on a full pipe.
-fn drain(mut pipe: impl Read, output: &Mutex<Excerpt>) -> io::Result<()> {
-    let mut buffer = [0; 8 << 10];
-    loop {
-        match pipe.read(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(count) => {
-                output.lock().unwrap_or_else(PoisonError::into_inner).push(&buffer[..count]);
-            }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
     }
 }
 

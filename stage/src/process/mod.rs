@@ -3,6 +3,9 @@
 mod child;
 mod cleanup;
 mod connection;
+mod environment;
+mod excerpt;
+mod job;
 mod launch;
 mod link;
 mod patience;
@@ -12,6 +15,9 @@ mod tree;
 
 pub use cleanup::{Scratch, kill, kill_strays, spawn};
 pub use connection::{Connection, Waiter};
+pub use environment::{fresh_home, model_variables};
+pub use excerpt::Excerpt;
+pub use job::{Cutoff, Ended, Job};
 pub use launch::{Launch, Launcher, Program};
 pub use patience::Patience;
 pub use scratch::copy_tree;

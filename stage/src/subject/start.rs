@@ -10,15 +10,13 @@ use super::file::{DriverKind, Network, SubjectFile};
 use super::{placeholders, shipped};
 use crate::drivers::{Starter, acp, adapter};
 use crate::helpers::Helpers;
-use crate::process::{Launch, Launcher, Program};
+use crate::process::{Launch, Launcher, Program, fresh_home, model_variables};
 use crate::server::Stage;
 use crate::stop::{Judged, Stop};
 use crate::trace::Trace;
 use crate::world::World;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// Clients refuse to start without a key.
-const STAND_IN_KEY: &str = "none-needed";
 
 /// A subject file that has been read.
 #[derive(Debug, Clone)]
@@ -64,6 +62,17 @@ impl Subject {
         Ok(Self { source: source.to_owned(), file, folder, helpers: Helpers::new(proofrail) })
     }
 
+    /// The same subject, with this binary in place of the one that it was loaded with.
+    #[must_use]
+    pub fn with_binary(&self, proofrail: &Path) -> Self {
+        Self { helpers: Helpers::new(proofrail), ..self.clone() }
+    }
+
+    /// The folder of its file; `None` for a shipped one.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
     /// Lays out a home in `place`, and gives what starts the subject there, on `stage`.
     pub fn starter<W: World>(&self, stage: &Stage<W>, place: &Place) -> Judged<Starter> {
         let mut launch = self.lay_out(&stage.url, place)?;
@@ -101,29 +110,17 @@ impl Subject {
     }
 
     fn lay_out(&self, url: &str, place: &Place) -> Judged<Launch> {
-        let (home, temporary) = (place.scratch.join("home"), place.scratch.join("tmp"));
+        let (home, fresh) = (place.scratch.join("home"), fresh_home(place.scratch)?);
         let [dir, home_text, proofrail] =
             [place.dir, &home, self.helpers.program()].map(Path::to_string_lossy);
         let fill = |text: &str| placeholders::fill(text, &[url, &dir, &home_text, &proofrail]);
-        [&home, &temporary].into_iter().try_for_each(fs::create_dir_all)?;
         for (path, text) in &self.file.files {
             let path = home.join(path);
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::write(path, fill(text))?;
         }
 
-        let usual = [
-            ("HOME", &*home_text),
-            ("TMPDIR", &temporary.to_string_lossy()),
-            ("LANG", "C.UTF-8"),
-            ("OPENAI_BASE_URL", &format!("{url}/v1")),
-            ("ANTHROPIC_BASE_URL", url),
-            ("GOOGLE_GEMINI_BASE_URL", url),
-            ("OPENAI_API_KEY", STAND_IN_KEY),
-            ("ANTHROPIC_API_KEY", STAND_IN_KEY),
-            ("GEMINI_API_KEY", STAND_IN_KEY),
-        ]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let usual = fresh.into_iter().chain(model_variables(url));
         let passed = ["PATH"].into_iter().chain(self.file.pass_env.iter().map(String::as_str));
         let passed = passed.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
         let own = self.file.env.iter().map(|(name, value)| (name.clone(), fill(value)));
@@ -136,7 +133,7 @@ impl Subject {
                 .map(|it| fill(it))
                 .collect(),
             folder: Some(self.folder.as_deref().unwrap_or(place.dir).to_owned()),
-            env: Some(usual.into_iter().chain(passed).chain(own).collect()),
+            env: Some(usual.chain(passed).chain(own).collect()),
         })
     }
 

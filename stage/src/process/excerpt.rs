@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 
 /// It holds at most its size, however much is pushed.
-pub(crate) struct Excerpt {
+pub struct Excerpt {
     size: usize,
     start: Vec<u8>,
     end: VecDeque<u8>,
@@ -13,13 +13,20 @@ pub(crate) struct Excerpt {
 
 impl Excerpt {
     /// The most that the notice of a cut adds to the size.
-    pub(crate) const NOTICE_BYTES: usize = 64;
+    pub const NOTICE_BYTES: usize = 64;
 
-    pub(crate) fn new(size: usize) -> Self {
+    /// An empty one.
+    pub fn new(size: usize) -> Self {
         Self { size, start: Vec::new(), end: VecDeque::new(), left_out: 0 }
     }
 
-    pub(crate) fn push(&mut self, bytes: &[u8]) {
+    /// How much was pushed.
+    pub(super) fn total(&self) -> usize {
+        self.start.len() + self.end.len() + self.left_out
+    }
+
+    /// Adds to the end.
+    pub fn push(&mut self, bytes: &[u8]) {
         let (start, rest) = bytes.split_at(bytes.len().min(self.size / 4 - self.start.len()));
         self.start.extend(start);
         self.end.extend(rest);
