@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use proofrail_benches::{Outcome, Targets, scratch, time};
 use proofrail_experiments::{Experiment, Options, Runner, write_starter};
+use proofrail_wires::EndpointOptions;
 use serde_json::{Value, json};
 
 const JOBS: u32 = 64;
@@ -49,7 +50,7 @@ fn main() -> Outcome<ExitCode> {
     fs::write(&plan, fs::read_to_string(&plan)?.replace("trials = 3", &trials))?;
     let options = Options {
         out: folder.path().join("results"),
-        model_url: Some(url),
+        endpoint: EndpointOptions { url: Some(url), ..EndpointOptions::default() },
         model: Some("fixed".to_owned()),
         jobs: JOBS as usize,
         reference: vec![std::env::current_exe()?.display().to_string(), "--adapter".to_owned()],

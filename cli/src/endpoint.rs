@@ -25,11 +25,14 @@ pub(crate) struct EndpointFlags {
 }
 
 impl EndpointFlags {
+    pub(crate) fn options(&self) -> EndpointOptions {
+        let (url, key_variable) = (self.model_url.clone(), self.key_env.clone());
+        EndpointOptions { url, wire: self.wire, key_variable }
+    }
+
     /// The model of this name, at the endpoint that the flags and the environment give.
     pub(crate) fn model(&self, name: &str) -> Result<Model, BadInput> {
-        let (url, key_variable) = (self.model_url.clone(), self.key_env.clone());
-        let options = EndpointOptions { url, wire: self.wire, key_variable };
-        let endpoint = Endpoint::resolve(&options, |name| std::env::var(name).ok());
+        let endpoint = Endpoint::resolve(&self.options(), |name| std::env::var(name).ok());
         let endpoint = endpoint.map_err(|error| match error {
             EndpointError::NoUrl(variable) => {
                 BadInput(format!("give --model-url, or set {variable}"))

@@ -10,11 +10,13 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use proofrail_experiments::{Experiment, Finished, Options, Runner, Shard, Tally, write_starter};
 use proofrail_render::text::{counted, printable};
 
+use crate::endpoint::EndpointFlags;
 use crate::exit::{BadInput, Ending, Exit};
 use crate::output;
 
 pub(crate) const EXIT_STATUSES: &str = "A workspace is no sandbox; a plan can wrap its commands in \
-    one. The endpoint's key, if it needs one, is read from OPENAI_API_KEY.\n\nExit status: 0 the \
+    one. --model-url, --wire and --key-env override the plan's `url`, `wire` and \
+    `key_env`, and their defaults hold where it has none.\n\nExit status: 0 the \
     runs are stored; 2 bad usage or input, a rubric that does not qualify, or an endpoint or arm \
     that cannot be used; 3 every run is invalid.";
 
@@ -28,9 +30,8 @@ pub(crate) struct Arguments {
     /// The folder for the runs; one that has some already is resumed
     #[arg(long, value_name = "DIR", required_unless_present_any = ["init", "check"])]
     out: Option<PathBuf>,
-    /// The endpoint's base URL, as a rule ending in /v1 [default: the plan's, or $OPENAI_BASE_URL]
-    #[arg(long, value_name = "URL")]
-    model_url: Option<String>,
+    #[command(flatten)]
+    endpoint: EndpointFlags,
     /// The model's name at that endpoint [default: the plan's]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -63,11 +64,12 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     let own_path = std::env::current_exe()?.to_string_lossy().into_owned();
     let options = Options {
         out: out.clone(),
-        model_url: arguments.model_url,
+        endpoint: arguments.endpoint.options(),
         model: arguments.model,
         shard: arguments.shard.unwrap_or_default(),
         jobs: arguments.jobs.into(),
         retry_lost: arguments.retry_lost,
+        binary: PathBuf::from(&own_path),
         reference: vec![own_path, "agent".to_owned(), "--adapter".to_owned()],
     };
     let runner = Runner::new(&experiment, options)?;

@@ -2,27 +2,37 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::path::Path;
 
 use proofrail_core::{fold, lattice};
 use proofrail_graders::Usage;
+use proofrail_stage::subject::{DriverKind, Subject};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::process::Words;
+use crate::area::CommandLine;
 
 /// The proxy sets these itself, or must leave them as the arm sent them.
-const RESERVED_SETTINGS: [&str; 5] = ["model", "messages", "tools", "stream", "stream_options"];
+const RESERVED_SETTINGS: [&str; 7] =
+    ["model", "messages", "input", "contents", "tools", "stream", "stream_options"];
 
 /// Members to set in every request's body.
 pub(crate) type Settings = Map<String, Value>;
 
-/// With neither `adapter` nor `command`, it is the reference agent.
+/// With no `adapter`, `command` or `subject`, it is the reference agent.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Arm {
     pub name: String,
-    pub adapter: Option<Words>,
-    pub command: Option<Words>,
+    pub adapter: Option<CommandLine>,
+    pub command: Option<CommandLine>,
+    /// A shipped subject's name, or a subject file's path.
+    pub subject: Option<String>,
+    #[serde(skip)]
+    pub loaded_subject: Option<Subject>,
+    /// That file and what its command may name, as words of a plan.
+    #[serde(skip)]
+    pub subject_paths: Vec<String>,
     /// Which of a task's variants it is prompted with.
     pub variant: Option<String>,
     pub model: Option<String>,
@@ -57,12 +67,41 @@ impl Arm {
         (treatment != Treatment::default()).then_some(treatment)
     }
 
+    /// Reads its subject file, if it has one.
+    pub(crate) fn load_subject(&mut self, plan_folder: &Path) -> Result<(), String> {
+        // Only a run needs the binary.
+        let load = |source: &String| Subject::load(source, plan_folder, Path::new(""));
+        self.loaded_subject = self.subject.as_ref().map(load).transpose()?;
+        let Some(subject) = self.loaded_subject.as_ref().filter(|it| it.folder().is_some()) else {
+            return Ok(());
+        };
+        // Its command runs in the file's folder.
+        let file = Path::new("{plan}").join(&subject.source);
+        let words = shell_words::split(&subject.file.command).unwrap_or_default();
+        let named = words.iter().chain(subject.file.env.values()).filter(|word| !word.is_empty());
+        let named = named.map(|word| file.with_file_name(word.trim_start_matches("./")));
+        let paths = named.chain([file.clone()]);
+        self.subject_paths = paths.map(|path| path.to_string_lossy().into_owned()).collect();
+        Ok(())
+    }
+
+    /// Whether it is an agent that works with its own tools and settings, and not the task's.
+    pub(crate) fn has_own_tools(&self) -> bool {
+        self.loaded_subject.as_ref().is_some_and(|it| it.file.driver != DriverKind::Adapter)
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         let has_config = self.fold.is_some() || self.lattice.is_some() || self.window.is_some();
-        match (&self.adapter, &self.command) {
-            (Some(_), Some(_)) => Err("give `adapter` or `command`, not both".to_owned()),
-            (_, Some(_)) if has_config => {
+        match (&self.adapter, &self.command, &self.subject) {
+            (Some(_), Some(_), _) => Err("give `adapter` or `command`, not both".to_owned()),
+            (Some(_), _, Some(_)) | (_, Some(_), Some(_)) => {
+                Err("a `subject` has its own command; give no `adapter` or `command`".to_owned())
+            }
+            (_, Some(_), _) if has_config => {
                 Err("a `command` cannot be given `fold`, `lattice` or `window`".to_owned())
+            }
+            _ if has_config && self.has_own_tools() => {
+                Err("only an adapter can be given `fold`, `lattice` or `window`".to_owned())
             }
             _ if self.fold.is_some_and(|fold| fold.window != fold::Config::default().window) => {
                 Err("give `window` beside `fold`, not inside it".to_owned())

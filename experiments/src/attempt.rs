@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -12,17 +12,18 @@ use proofrail_core::fold::clip;
 use proofrail_core::store::STATE_DIR;
 use proofrail_graders::report::Cause;
 use proofrail_graders::run_folder::{Fixed, Folder, Record, RunId, Seen, Stopped};
-use proofrail_stage::lock;
 use proofrail_stage::process::copy_tree;
+use proofrail_stage::{Stage, Trace, lock};
 
 use crate::arm::{Arm, Settings, Treatment};
 use crate::endpoint::Endpoint;
 use crate::experiment::Experiment;
-use crate::player::{Fault, Player};
 use crate::proxy::{Limits, Meter, Proxy};
+use crate::relay::Relay;
 use crate::seal;
-use crate::stage::Stage;
+use crate::session::{Fault, Programs, Session};
 use crate::task::Task;
+use crate::world::TaskWorld;
 
 const DEFAULT_SECONDS: u32 = 1800;
 const DEFAULT_REQUESTS: u32 = 200;
@@ -45,6 +46,8 @@ pub(crate) struct Context<'a> {
     pub spent: Arc<AtomicU64>,
     /// The command that serves the reference agent as an adapter.
     pub reference: Vec<String>,
+    /// The `proofrail` binary.
+    pub binary: PathBuf,
 }
 
 impl Context<'_> {
@@ -53,28 +56,34 @@ impl Context<'_> {
         let (experiment, plan) = (self.experiment, &self.experiment.plan);
         let details = self.folder.details(id)?;
         let proxy = self.proxy(arm, task, &details)?;
-        let room = proxy.room.clone();
-        task.lay_out(&plan.file.folder, &room.workspace())?;
+        let area = proxy.area.clone();
+        task.lay_out(&plan.file.folder, &area.workspace())?;
         self.require_sealed_files(arm, task)?;
-        let (stage, _serving) = Stage::open(proxy, task, plan.sandbox.shell.clone())?;
+        let world = Arc::new(TaskWorld::new(proxy, task, plan.sandbox.shell.clone()));
+        let (proxy, trace) = (&world.proxy, Trace::default());
+        let stage = Stage::open(world.clone(), &trace)?;
 
         let mut played = Played::default();
-        let fault = self.play(arm, &stage, &mut played).err();
-        let seconds = stage.proxy.started.elapsed().as_millis() as f64 / 1000.0;
-        if let Some(Fault::Agent(said) | Fault::SetUp(said)) = &fault {
-            room.disk.observe(said);
+        let mut fault = self.play(arm, &stage, &trace, &mut played).err();
+        let seconds = proxy.started.elapsed().as_millis() as f64 / 1000.0;
+        if arm.subject.is_some() {
+            proxy.await_last_replies();
+            fault = fault_of_subject(fault, &played.answer, &lock(&proxy.meter));
         }
-        room.disk.observe(&played.answer);
-        room.disk.require_space()?;
-        let (seen, mut stopped) = close(&mut lock(&stage.proxy.meter), fault)?;
+        if let Some(Fault::Agent(said) | Fault::SetUp(said)) = &fault {
+            area.disk.observe(said);
+        }
+        area.disk.observe(&played.answer);
+        area.disk.require_space()?;
+        let (seen, mut stopped) = close(&mut lock(&proxy.meter), fault)?;
 
         // The lattice's and the fold's stores would tell a rubric which arm it has before it.
         let kept = details.join("workspace");
         let copy = |to: &Path| {
-            copy_tree(&room.workspace(), to)?;
+            copy_tree(&area.workspace(), to)?;
             fs::remove_dir_all(to.join(STATE_DIR)).or(Ok(()))
         };
-        let _ = copy_tree(&room.workspace(), &kept);
+        let _ = copy_tree(&area.workspace(), &kept);
         let is_lost = stopped.as_ref().is_some_and(|stopped| stopped.cause == Cause::Provider);
         let marks =
             if is_lost { None } else { Some(experiment.mark(task, &played.answer, copy)?) };
@@ -83,7 +92,7 @@ impl Context<'_> {
             stopped = Some(Stopped { cause: Cause::Rubric, detail });
             None
         });
-        let stored = |text: &str| room.portable(clip(text, MAX_STORED_BYTES));
+        let stored = |text: &str| area.portable(clip(text, MAX_STORED_BYTES));
         let prices = arm.prices.or(plan.model.prices.filter(|_| arm.model.is_none()));
         Ok(Record {
             id: id.clone(),
@@ -119,15 +128,14 @@ impl Context<'_> {
     fn proxy(&self, arm: &Arm, task: &Task, details: &Path) -> io::Result<Proxy> {
         let plan = &self.experiment.plan;
         let layers = [&plan.model.settings, &task.settings, &arm.settings];
-        let mut settings: Settings = layers.into_iter().flat_map(Clone::clone).collect();
-        settings
-            .insert("model".to_owned(), arm.model.as_deref().unwrap_or(&self.fixed.model).into());
+        let settings: Settings = layers.into_iter().flat_map(Clone::clone).collect();
+        let model = arm.model.as_deref().unwrap_or(&self.fixed.model);
         let seconds =
             task.budget.seconds.or(plan.budget.seconds).map_or(DEFAULT_SECONDS, NonZero::get);
         Ok(Proxy {
             endpoint: self.endpoint.clone(),
-            room: Arc::new(self.experiment.room()?),
-            settings,
+            area: Arc::new(self.experiment.area()?),
+            relay: Relay::new(self.endpoint.address.clone(), model, settings),
             limits: Limits {
                 window: plan.window_for(arm, task),
                 time: Duration::from_secs(seconds.into()),
@@ -145,26 +153,47 @@ impl Context<'_> {
         })
     }
 
-    fn play(&self, arm: &Arm, stage: &Stage, played: &mut Played) -> Result<(), Fault> {
-        let mut player = Player::start(self.experiment, arm, stage, &self.reference)?;
-        played.answer = player.send(stage.task.prompt_for(arm).unwrap_or_default())?;
+    fn play(
+        &self,
+        arm: &Arm,
+        stage: &Stage<TaskWorld>,
+        trace: &Trace,
+        played: &mut Played,
+    ) -> Result<(), Fault> {
+        let programs = Programs { reference: &self.reference, binary: &self.binary };
+        let mut session = Session::start(&self.experiment.plan, arm, stage, trace, programs)?;
+        let world = &stage.world;
+        played.answer = session.send(world.task.prompt_for(arm).unwrap_or_default())?;
         // A later reply would hide that the agent had to give up on an earlier message.
-        let was_refused = || lock(&stage.proxy.meter).refusal.is_some();
-        for (event, count) in stage.task.events.iter().zip(1..) {
+        let was_refused = || lock(&world.proxy.meter).stop_if_refused();
+        for (event, count) in world.task.events.iter().zip(1..) {
             if was_refused() {
                 break;
             }
             let spoilt = |error| Fault::Agent(format!("its workspace cannot be written: {error}"));
-            stage.change_through(count).map_err(spoilt)?;
-            if event.compact && !player.compact()? {
+            world.change_through(count).map_err(spoilt)?;
+            if event.compact && !session.compact()? {
                 played.missed_compactions += 1;
             }
             if let Some(message) = event.message.as_ref().filter(|_| !was_refused()) {
                 played.answer.clear();
-                played.answer = player.send(message)?;
+                played.answer = session.send(message)?;
             }
         }
         Ok(())
+    }
+}
+
+/// A subject that never asks the model is set up wrongly, whatever it says.
+fn fault_of_subject(fault: Option<Fault>, answer: &str, meter: &Meter) -> Option<Fault> {
+    let silent = |said: &str| {
+        let said = clip(said, MAX_STORED_BYTES);
+        Some(Fault::SetUp(format!("it never asked the model at `{{model}}`, and said: {said}")))
+    };
+    match fault {
+        None if !meter.was_asked() => silent(answer),
+        Some(Fault::Agent(said)) if !meter.was_asked() => silent(&said),
+        fault => fault,
     }
 }
 

@@ -1,6 +1,5 @@
 //! Notices that this machine had no space for a run, which is then no result of its arm.
 
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -59,15 +58,6 @@ impl Disk {
             Err(io::Error::other(format!("{shortage}; make room, or set TMPDIR to another disk")))
         })
     }
-}
-
-/// A file for a command's output, with space set aside for it to say that the disk is full.
-pub(crate) fn output_file() -> io::Result<File> {
-    let file = tempfile::tempfile()?;
-    // Not every file system can set space aside.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, 64 << 10);
-    Ok(file)
 }
 
 fn shortage(space: &Space, said: &str) -> Option<&'static str> {

@@ -1,20 +1,21 @@
 //! The real model: the one place that has the key, and that retries.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use ureq::http::{HeaderMap, StatusCode, Uri};
+use proofrail_wires::{ErrorKind, Finish, ProviderError, Reply, Wire, is_overflow};
+use serde_json::Value;
+use ureq::http::{HeaderMap, StatusCode};
 
+use crate::keys::is_secret;
 use crate::plan::Model;
-use crate::wire::{self, Completion};
 
 const MAX_REPLY_BYTES: u64 = 64 << 20;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 /// A provider that asks for more than this has a daily limit, as a rule.
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(900);
-/// A shorter key is a stand-in such as `none`, and cutting it out would garble replies.
-const MIN_SECRET_BYTES: usize = 8;
 /// An account that is out of money gets a 429 from OpenAI, and a 429 or a 400 from Anthropic.
 const UNPAID_SIGNS: [&str; 6] = [
     "insufficient_quota",
@@ -26,50 +27,63 @@ const UNPAID_SIGNS: [&str; 6] = [
 ];
 /// llama.cpp gives a 500 for a call that the model garbled and the arm sent back.
 const GARBLED_CALL_SIGN: &str = "Failed to parse tool call arguments";
+/// Unusual reasons to stop that are the model's own doing. Any other is the provider's fault.
+const MODELS_OWN_ENDS: [&str; 5] = [
+    "pause_turn",
+    "compaction",
+    "MALFORMED_FUNCTION_CALL",
+    "UNEXPECTED_TOOL_CALL",
+    "TOO_MANY_TOOL_CALLS",
+];
 
 pub(crate) struct Endpoint {
-    url: String,
-    key: Option<String>,
+    pub address: proofrail_wires::Endpoint,
     client: ureq::Agent,
     pub retries: u8,
     has_served: AtomicBool,
 }
 
+/// A request for the endpoint, without the key.
+pub(crate) struct Outgoing {
+    pub url: String,
+    /// They override the endpoint's own.
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+/// The endpoint's answer to a request that it will not take.
+pub(crate) struct Refusal {
+    pub status: u16,
+    pub text: String,
+    pub error: ProviderError,
+}
+
 /// What came of sending a request once.
 pub(crate) enum Sent {
-    Served(String, Completion),
+    /// The body, and what it says.
+    Served(String, Box<Reply>),
     /// The request is at fault, and the arm is told so.
-    Refused(StatusCode, String),
+    Refused(Refusal),
     /// It may pass, after the wait that the provider asks for or else a back-off.
-    Failed {
-        cause: String,
-        wait: Option<Duration>,
-        is_unreachable: bool,
-    },
+    Failed { cause: String, wait: Option<Duration>, is_unreachable: bool },
     /// No run can go on until a person acts.
     Barred(String),
 }
 
 impl Endpoint {
-    pub(crate) fn new(base: &str, model: &Model, key: Option<String>) -> Result<Self, String> {
-        let url = format!("{}/chat/completions", base.trim_end_matches('/'));
-        if !url.parse::<Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https"))) {
-            return Err(
-                "the model's URL must start with http:// or https://, and as a rule ends in /v1"
-                    .to_owned(),
-            );
-        }
+    pub(crate) fn new(address: proofrail_wires::Endpoint, model: &Model) -> Result<Self, String> {
         let timeout = Duration::from_secs(model.timeout_seconds.get().into());
-        let client = proofrail_agent::client(&url, timeout).map_err(|error| error.to_string())?;
-        Ok(Self { url, key, client, retries: model.retries, has_served: AtomicBool::new(false) })
+        let client = proofrail_agent::client(&address.url("model", false), timeout);
+        let client = client.map_err(|error| error.to_string())?;
+        Ok(Self { address, client, retries: model.retries, has_served: AtomicBool::new(false) })
     }
 
     pub(crate) fn has_served(&self) -> bool {
         self.has_served.load(Relaxed)
     }
 
-    pub(crate) fn send(&self, body: &str) -> Sent {
-        let (status, headers, text) = match self.post(body) {
+    pub(crate) fn send(&self, request: &Outgoing) -> Sent {
+        let (status, headers, text) = match self.post(request) {
             Ok(reply) => reply,
             Err(error) => {
                 let is_unreachable = match &error {
@@ -85,58 +99,89 @@ impl Endpoint {
                 };
             }
         };
-        let sent = judge(status, &headers, self.without_key(text), self.has_served());
+        let text = self.without_key(text);
+        let sent = judge(self.address.wire(), status, &headers, text, self.has_served());
         self.has_served.fetch_or(matches!(sent, Sent::Served(..)), Relaxed);
-        sent
+        match (sent, self.address.key(), self.address.key_variables()) {
+            (Sent::Barred(cause), None, names) if matches!(status.as_u16(), 400 | 401 | 403) => {
+                let cure = match names {
+                    [] => "name its variable with --key-env, or as `key_env` under [model]".into(),
+                    names => format!("set {}", names.join(" or ")),
+                };
+                Sent::Barred(format!("no key was sent ({cure}), and it answered {cause}"))
+            }
+            (sent, ..) => sent,
+        }
     }
 
-    fn post(&self, body: &str) -> Result<(StatusCode, HeaderMap, String), ureq::Error> {
-        let mut request = self.client.post(&self.url).content_type("application/json");
-        if let Some(key) = &self.key {
-            request = request.header("Authorization", format!("Bearer {key}"));
+    fn post(&self, outgoing: &Outgoing) -> Result<(StatusCode, HeaderMap, String), ureq::Error> {
+        let mut request = self.client.post(&outgoing.url).content_type("application/json");
+        let headers = self.address.headers().into_iter().chain(outgoing.headers.iter().cloned());
+        for (name, value) in headers.collect::<HashMap<_, _>>() {
+            request = request.header(name, value);
         }
-        let (head, mut reply) = request.send(body)?.into_parts();
+        let (head, mut reply) = request.send(&outgoing.body)?.into_parts();
         let text = reply.with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
         Ok((head.status, head.headers, text))
     }
 
-    /// Endpoints quote a key that they reject, and JSON may escape its slashes.
     fn without_key(&self, text: String) -> String {
-        let keys = self
-            .key
-            .iter()
-            .filter(|key| is_secret(key))
-            .flat_map(|key| [key.clone(), key.replace('/', "\\/")]);
-        keys.fold(text, |text, key| text.replace(&key, "<key>"))
+        if self.address.key().is_some_and(is_secret) { self.address.redact(&text) } else { text }
     }
 }
 
-pub(crate) fn is_secret(key: &str) -> bool {
-    key.len() >= MIN_SECRET_BYTES
-}
-
-fn judge(status: StatusCode, headers: &HeaderMap, text: String, has_served: bool) -> Sent {
-    let wait = asked_wait(headers, SystemTime::now());
+fn judge(
+    wire: Wire,
+    status: StatusCode,
+    headers: &HeaderMap,
+    text: String,
+    has_served: bool,
+) -> Sent {
+    let (status_line, status) = (status, status.as_u16());
+    let error = match wire.decode_reply(status, &text).and_then(require_whole) {
+        Ok(reply) => return Sent::Served(text, Box::new(reply)),
+        Err(error) => error,
+    };
+    let wait = asked_wait(headers, SystemTime::now()).or_else(|| retry_delay(&text));
     let failed = |cause| Sent::Failed { cause, wait, is_unreachable: false };
-    let cause = format!("{status}: {text}");
-    match status.as_u16() {
-        200..300 => match wire::read(&text) {
-            Ok(completion) => Sent::Served(text, completion),
-            Err(_) if proofrail_wires::is_overflow(&text) => {
-                Sent::Refused(StatusCode::BAD_REQUEST, text)
-            }
-            Err(cause) => failed(cause),
-        },
-        400 | 429 if UNPAID_SIGNS.iter().any(|sign| text.contains(sign)) => Sent::Barred(cause),
-        402 if wait.is_some() => failed(cause),
-        300..=399 | 401 | 402 => Sent::Barred(cause),
+    let is_success = status_line.is_success();
+    let cause = if is_success { error.to_string() } else { format!("{status_line}: {text}") };
+    let said = if is_success { error.code.as_deref().unwrap_or_default() } else { &text };
+    let is_unpaid = UNPAID_SIGNS.iter().any(|sign| said.contains(sign));
+    match (status, error.kind) {
+        (200 | 400 | 429, _) if is_unpaid => Sent::Barred(cause),
+        (402, _) if wait.is_some() => failed(cause),
+        (300..=399 | 401 | 402, _) | (400, ErrorKind::Authentication) => Sent::Barred(cause),
         // Once it has served, these may be about one request, as when moderation flags it.
-        403..=405 if !has_served => Sent::Barred(cause),
-        _ if proofrail_wires::is_overflow(&text) => Sent::Refused(status, text),
-        500 if text.contains(GARBLED_CALL_SIGN) => Sent::Refused(StatusCode::BAD_REQUEST, text),
-        403..=405 | 408 | 409 | 429 | 500.. => failed(cause),
-        _ => Sent::Refused(status, text),
+        (403..=405, _) if !has_served => Sent::Barred(cause),
+        (_, ErrorKind::ContextOverflow) => Sent::Refused(Refusal { status, text, error }),
+        (500, _) if text.contains(GARBLED_CALL_SIGN) => {
+            Sent::Refused(Refusal { status: 400, text, error })
+        }
+        (..300 | 403..=405 | 408 | 409 | 429 | 500.., _) => failed(cause),
+        _ => Sent::Refused(Refusal { status, text, error }),
     }
+}
+
+/// A reply that the provider cut off is none. One that met the token limit is the arm's to handle.
+fn require_whole(reply: Reply) -> Result<Reply, ProviderError> {
+    let (kind, reason) = match &reply.finish {
+        Finish::Other(reason) if is_overflow(reason) => (ErrorKind::ContextOverflow, &**reason),
+        Finish::Other(reason) if !MODELS_OWN_ENDS.contains(&&**reason) => {
+            (ErrorKind::Truncated, &**reason)
+        }
+        Finish::Filtered => (ErrorKind::Truncated, "content filter"),
+        _ => return Ok(reply),
+    };
+    Err(ProviderError::new(kind, format!("its reply was cut off: {reason}")))
+}
+
+/// Google asks for a wait in the body, as a `google.rpc.RetryInfo`.
+fn retry_delay(text: &str) -> Option<Duration> {
+    let body: Value = text.parse().ok()?;
+    let details = body.get(0).unwrap_or(&body)["error"]["details"].as_array()?;
+    let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }
 
 fn asked_wait(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {

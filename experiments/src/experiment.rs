@@ -9,10 +9,10 @@ use proofrail_graders::error::{list, quoted};
 use proofrail_graders::run_folder::{Fixed, Folder, Seal, is_run_folder};
 use serde_json::Value;
 
+use crate::area::{CommandLine, WorkArea};
 use crate::plan::{self, Plan};
-use crate::process::{Room, Words};
 use crate::task::Task;
-use crate::{endpoint, seal};
+use crate::{keys, seal};
 
 const MAX_RUNS: usize = 1_000_000;
 const GENERATOR_TIMEOUT: Duration = Duration::from_secs(600);
@@ -29,9 +29,13 @@ pub struct Experiment {
 impl Experiment {
     /// Reads a plan, and keeps the tasks whose names start with one of `only`, or else all.
     pub fn load(path: &Path, only: &[String]) -> Result<Self, Error> {
-        hide_own_environment();
+        keys::hide_own_environment();
         let plan = Plan::read(path)?;
-        let passed = passed_variables(&plan)?;
+        // The endpoint's key is known only once there is an endpoint, and is checked again then.
+        keys::withhold(&plan, plan.model.key_env.as_deref().unwrap_or("OPENAI_API_KEY"))?;
+        let names = plan.pass_env.iter().map(String::as_str).chain(["PATH"]);
+        let passed: Vec<_> =
+            names.filter_map(|name| Some((name.to_owned(), keys::variable(name)?))).collect();
         let (mut tasks, mut generated) = (plan.tasks.clone(), Vec::new());
         let is_wanted =
             |task: &Task| only.is_empty() || only.iter().any(|start| task.name.starts_with(start));
@@ -79,6 +83,7 @@ impl Experiment {
     fn fixed(&self, model: String) -> Fixed {
         Fixed {
             model,
+            wire: None,
             seed: self.plan.seed,
             trials: self.plan.trials.get(),
             arms: self.plan.arms.iter().map(|arm| arm.name.clone()).collect(),
@@ -115,15 +120,19 @@ impl Experiment {
         })
     }
 
-    pub(crate) fn room(&self) -> io::Result<Room> {
-        Room::new(&self.plan.file.folder, &self.passed)
+    pub(crate) fn area(&self) -> io::Result<WorkArea> {
+        WorkArea::new(&self.plan.file.folder, &self.passed)
     }
 }
 
-fn generate(plan: &Plan, words: &Words, passed: &[(String, String)]) -> Result<Value, String> {
+fn generate(
+    plan: &Plan,
+    words: &CommandLine,
+    passed: &[(String, String)],
+) -> Result<Value, String> {
     let run = || {
-        let (room, started) = (Room::new(&plan.file.folder, passed)?, Instant::now());
-        room.run(&room.filled([words]), &plan.seed_variable(), "", || {
+        let (area, started) = (WorkArea::new(&plan.file.folder, passed)?, Instant::now());
+        area.run(&area.filled([words]), &plan.seed_variable(), "", || {
             started.elapsed() > GENERATOR_TIMEOUT
         })
     };
@@ -131,32 +140,4 @@ fn generate(plan: &Plan, words: &Words, passed: &[(String, String)]) -> Result<V
     let read =
         || serde_json::from_str(&ended.output).map_err(|error| format!("printed no JSON: {error}"));
     ended.failure.clone().map_or_else(read, Err)
-}
-
-fn passed_variables(plan: &Plan) -> Result<Vec<(String, String)>, Error> {
-    let names = plan.pass_env.iter().map(String::as_str).chain(["PATH"]);
-    let passed: Vec<_> =
-        names.filter_map(|name| Some((name.to_owned(), variable(name)?))).collect();
-    let key = variable(&plan.model.key_env).filter(|key| endpoint::is_secret(key));
-    let given = passed
-        .iter()
-        .map(|(name, value)| (name, value))
-        .chain(plan.arms.iter().flat_map(|arm| &arm.env));
-    match given.into_iter().find(|(_, value)| key.as_ref().is_some_and(|key| value.contains(key))) {
-        Some((name, _)) => {
-            Err(plan
-                .fault(format_args!("the variable {name} holds the key, which no command may get")))
-        }
-        None => Ok(passed),
-    }
-}
-
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// Otherwise any command of this user's could read the key in `/proc`.
-fn hide_own_environment() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }

@@ -3,25 +3,27 @@
 //! Use them as `proofrail run`. The items here are public only for that binary and the benchmarks,
 //! and no release promises them.
 
+mod area;
 mod arm;
 mod attempt;
 mod disk;
 mod endpoint;
 mod experiment;
+mod history;
+mod keys;
 mod mentions;
 mod person;
 mod plan;
-mod player;
-mod process;
 mod proxy;
+mod relay;
 mod rubric;
 mod runner;
 mod schedule;
 mod seal;
-mod stage;
+mod session;
 mod starter;
 mod task;
-mod wire;
+mod world;
 
 pub use self::experiment::Experiment;
 pub use self::rubric::Qualified;

@@ -8,10 +8,11 @@ use proofrail_core::fold;
 use proofrail_graders::Error;
 use proofrail_graders::error::{list, quoted};
 use proofrail_graders::run_folder::{PlanFile, Question};
+use proofrail_wires::Wire;
 use serde::Deserialize;
 
+use crate::area::CommandLine;
 use crate::arm::{Arm, Budget, Prices, Settings, check_prices, check_settings};
-use crate::process::Words;
 use crate::task::Task;
 
 const MAX_NAME_BYTES: usize = 80;
@@ -43,7 +44,7 @@ pub(crate) struct Plan {
     pub tasks: Vec<Task>,
     /// Commands that print more tasks.
     #[serde(default)]
-    pub generate: Vec<Words>,
+    pub generate: Vec<CommandLine>,
 }
 
 fn one() -> NonZero<u32> {
@@ -55,7 +56,8 @@ fn one() -> NonZero<u32> {
 pub(crate) struct Model {
     pub url: Option<String>,
     pub name: Option<String>,
-    pub key_env: String,
+    pub wire: Option<Wire>,
+    pub key_env: Option<String>,
     pub window: u64,
     pub settings: Settings,
     pub prices: Option<Prices>,
@@ -69,7 +71,8 @@ impl Default for Model {
         Self {
             url: None,
             name: None,
-            key_env: "OPENAI_API_KEY".to_owned(),
+            wire: None,
+            key_env: None,
             window: fold::Config::default().window,
             settings: Settings::new(),
             prices: None,
@@ -83,15 +86,19 @@ impl Default for Model {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Sandbox {
-    pub shell: Option<Words>,
-    pub arm: Option<Words>,
-    pub rubric: Option<Words>,
+    pub shell: Option<CommandLine>,
+    pub arm: Option<CommandLine>,
+    pub rubric: Option<CommandLine>,
 }
 
 impl Plan {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let (plan, file) = PlanFile::read(path)?;
-        let plan = Self { file, ..plan };
+        let mut plan = Self { file, ..plan };
+        for arm in &mut plan.arms {
+            let loaded = arm.load_subject(&plan.file.folder);
+            loaded.map_err(|cause| Error::in_file(path, format!("arm `{}`: {cause}", arm.name)))?;
+        }
         plan.check().map_err(|cause| plan.fault(cause))?;
         Ok(plan)
     }
@@ -109,9 +116,6 @@ impl Plan {
         }
         if margin.is_some_and(|margin| !(0.0 < margin && margin < 1.0)) {
             return Err("the margin is in units of the score: above 0 and below 1".to_owned());
-        }
-        if self.pass_env.contains(&self.model.key_env) {
-            return Err(format!("`pass_env` names {}, which holds the key", self.model.key_env));
         }
         check_settings(&self.model.settings).and(check_prices(self.model.prices))
     }

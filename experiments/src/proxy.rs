@@ -6,23 +6,26 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::http::StatusCode;
 use proofrail_core::fold::{self, clip};
 use proofrail_graders::report::Cause;
-use proofrail_graders::run_folder::{Seen, Stopped};
-use proofrail_stage::{TICK, lock};
+use proofrail_graders::run_folder::{Seen, Stopped, Tokens};
+use proofrail_stage::journal::{ModelRequest, Purpose};
+use proofrail_stage::{Answer, RawRequest, TICK, lock};
+use proofrail_wires::{ErrorKind, ProviderError, Reply, Request};
 use serde_json::{Value, json};
 
-use crate::arm::Settings;
-use crate::endpoint::{Endpoint, Sent, wait_before};
-use crate::process::Room;
-use crate::wire::{self, Completion, History};
+use crate::area::WorkArea;
+use crate::endpoint::{Endpoint, Outgoing, Refusal, Sent, wait_before};
+use crate::history::History;
+use crate::relay::Relay;
 
 const MAX_CAUSE_BYTES: usize = 500;
 const MAX_TOOL_NAMES: usize = 100;
 /// A request hangs once it has taken this many times as long as any that was served, and more
 /// than the same fraction of the run's time.
 const HANG_FACTOR: u32 = 10;
+/// How long a request that outlives the agent's answer, as for a title, gets to be metered.
+const LAST_REPLIES: Duration = Duration::from_secs(10);
 
 pub(crate) struct Limits {
     pub window: u64,
@@ -33,9 +36,8 @@ pub(crate) struct Limits {
 
 pub(crate) struct Proxy {
     pub endpoint: Arc<Endpoint>,
-    pub room: Arc<Room>,
-    /// With the model's name.
-    pub settings: Settings,
+    pub area: Arc<WorkArea>,
+    pub relay: Relay,
     pub limits: Limits,
     /// The tokens of the whole experiment.
     pub spent: Arc<AtomicU64>,
@@ -55,6 +57,8 @@ pub(crate) struct Meter {
     /// The endpoint's refusal, until it serves another request. A prompt that is too long for the
     /// plan's window is the arm's fault, and leaves none.
     pub refusal: Option<String>,
+    /// Whether what was refused was only beside the conversation.
+    was_aside: bool,
     pub is_closed: bool,
     /// Requests that are with the endpoint now.
     open: u32,
@@ -75,15 +79,32 @@ impl Meter {
     fn stop(&mut self, stopped: impl Into<Stopped>) {
         self.stopped.get_or_insert(stopped.into());
     }
-}
 
-/// A status and a body.
-pub(crate) type Reply = (StatusCode, String);
+    /// Whether the arm has sent any request.
+    pub(crate) fn was_asked(&self) -> bool {
+        self.seen.requests > 0 || self.refusal.is_some()
+    }
 
-/// Clients do not retry this status.
-pub(crate) fn refusal(message: &str) -> Reply {
-    let error = json!({ "error": { "message": message, "type": "invalid_request_error" } });
-    (StatusCode::BAD_REQUEST, error.to_string())
+    pub(crate) fn refuse(&mut self, cause: String, is_aside: bool) {
+        self.clear_refusal(is_aside);
+        if self.refusal.is_none() {
+            (self.refusal, self.was_aside) = (Some(cause), is_aside);
+        }
+    }
+
+    /// Ends the run if a refusal stands, so that no reply that is still to come can hide it.
+    pub(crate) fn stop_if_refused(&mut self) -> bool {
+        let Some(detail) = self.refusal.clone() else { return false };
+        self.stopped = Some(Stopped { cause: Cause::Provider, detail });
+        true
+    }
+
+    /// A title that is served does not get an arm past a turn that was refused.
+    fn clear_refusal(&mut self, is_aside: bool) {
+        if !is_aside || self.was_aside {
+            self.refusal = None;
+        }
+    }
 }
 
 impl Proxy {
@@ -106,34 +127,61 @@ impl Proxy {
     pub(crate) fn log(&self, entry: Value) {
         let line = entry.to_string();
         // Each tool's error comes by here, in the next request.
-        self.room.disk.observe(&line);
+        self.area.disk.observe(&line);
         // The exchange is for people; the record does not depend on it.
-        let _ = lock(&self.exchange).write_all((self.room.portable(&line) + "\n").as_bytes());
+        let _ = lock(&self.exchange).write_all((self.area.portable(&line) + "\n").as_bytes());
     }
 
-    pub(crate) fn complete(&self, body: &[u8]) -> Reply {
-        let Ok(mut request @ Value::Object(_)) = serde_json::from_slice(body) else {
-            return refusal("the body is no JSON object");
+    /// Gives the requests that are still with the endpoint a short time to come back.
+    pub(crate) fn await_last_replies(&self) {
+        let end = Instant::now() + LAST_REPLIES;
+        let is_awaited = |meter: &Meter| meter.open > 0 && meter.stopped.is_none();
+        while is_awaited(&lock(&self.meter)) && Instant::now() < end {
+            std::thread::sleep(TICK);
+        }
+    }
+
+    /// The answer to the stage's request of this number.
+    pub(crate) fn complete(&self, number: usize, asked: &ModelRequest, raw: &RawRequest) -> Answer {
+        // Clients do not retry this kind.
+        let ending = |message| {
+            let error = ProviderError::new(ErrorKind::InvalidRequest, message);
+            Answer::failure(asked.wire.encode_error(&error))
         };
-        if !self.admit(&request) {
-            return refusal("the run is over");
+        if !self.admit(&asked.body) {
+            return ending("the run is over");
         }
-        self.log(json!({ "request": request }));
-        let wants_usage = request["stream_options"]["include_usage"] == true;
-        if request["stream"] == true {
-            let mut options = request["stream_options"].as_object().cloned().unwrap_or_default();
-            options.insert("include_usage".to_owned(), true.into());
-            request["stream_options"] = options.into();
-        }
-        self.settings.iter().for_each(|(name, value)| request[name] = value.clone());
-        let sent = self.send_with_retries(&request.to_string());
-        let (status, text) = self.account(sent, body.len());
-        self.log(json!({ "status": status.as_u16(), "reply": serde_json::from_str(&text).unwrap_or(json!(text)) }));
-        let is_surplus = status.is_success() && wire::is_stream(&text) && !wants_usage;
-        (status, if is_surplus { wire::without_usage_chunk(&text) } else { text })
+        let body: Value = serde_json::from_slice(&raw.body).unwrap_or_default();
+        self.log(json!({ "request": body }));
+        let sent = match self.send(asked, raw, &body) {
+            Sent::Refused(it) if self.relay.recovers(asked, &it) => self.send(asked, raw, &body),
+            sent => sent,
+        };
+        self.account(&sent, asked.purpose == Purpose::Side, raw.body.len());
+        let answer = match sent {
+            Sent::Served(text, reply) => {
+                let message = Some(reply.message.clone());
+                Answer { encoded: self.relay.reply(asked, number, text, *reply), message }
+            }
+            Sent::Refused(it) => Answer::failure(self.relay.refusal(asked, it, self.limits.window)),
+            Sent::Failed { .. } | Sent::Barred(_) => ending("the run is lost to the provider"),
+        };
+        let (status, text) = (answer.encoded.status, answer.encoded.body());
+        self.log(json!({ "status": status, "reply": text.parse().unwrap_or(json!(text)) }));
+        answer
     }
 
-    fn admit(&self, request: &Value) -> bool {
+    fn send(&self, asked: &ModelRequest, raw: &RawRequest, body: &Value) -> Sent {
+        match self.relay.request(asked, raw, body.clone()) {
+            Ok(outgoing) => self.send_with_retries(&outgoing),
+            Err(text) => {
+                let error = ProviderError::new(ErrorKind::InvalidRequest, &text);
+                Sent::Refused(Refusal { status: 400, text, error })
+            }
+        }
+    }
+
+    fn admit(&self, request: &Request) -> bool {
         let is_over = self.is_over();
         let mut meter = lock(&self.meter);
         if meter.seen.requests >= self.limits.requests {
@@ -151,11 +199,11 @@ impl Proxy {
         false
     }
 
-    fn send_with_retries(&self, body: &str) -> Sent {
+    fn send_with_retries(&self, request: &Outgoing) -> Sent {
         let mut retry = 0;
         loop {
             let started = Instant::now();
-            let sent = self.endpoint.send(body);
+            let sent = self.endpoint.send(request);
             if matches!(sent, Sent::Served(..)) {
                 let mut meter = lock(&self.meter);
                 meter.slowest = meter.slowest.max(started.elapsed());
@@ -200,54 +248,58 @@ impl Proxy {
         }
     }
 
-    fn account(&self, sent: Sent, request_bytes: usize) -> Reply {
+    fn account(&self, sent: &Sent, is_aside: bool, request_bytes: usize) {
         let mut meter = lock(&self.meter);
         meter.open -= 1;
-        let is_unmetered = matches!(sent, Sent::Served(_, Completion { tokens: None, .. }));
+        let is_unmetered = matches!(sent, Sent::Served(_, reply) if reply.usage.is_none());
         meter.seen.unmetered -= u32::from(!is_unmetered);
-        let cause = match sent {
-            Sent::Served(text, Completion { tokens, calls }) => {
+        match sent {
+            Sent::Served(text, reply) => {
                 meter.served += 1;
-                meter.refusal = None;
-                let estimate = fold::tokens(request_bytes + text.len());
-                meter.charged =
-                    meter.charged.saturating_add(tokens.map_or(estimate, |tokens| tokens.total()));
-                if let Some(tokens) = tokens {
-                    meter.seen.tokens.add(tokens);
-                    self.spent.fetch_add(tokens.total(), Relaxed);
-                }
-                for name in calls {
-                    let name = clip(&name, fold::MAX_NAME_BYTES);
-                    if meter.seen.calls.len() < MAX_TOOL_NAMES
-                        || meter.seen.calls.contains_key(name)
-                    {
-                        *meter.seen.calls.entry(name.to_owned()).or_default() += 1;
-                    }
-                }
-                return (StatusCode::OK, text);
+                meter.clear_refusal(is_aside);
+                self.charge(&mut meter, reply, request_bytes + text.len());
             }
-            Sent::Refused(status, text) => {
-                let cause = format!("{status}: {}", clip(&text, MAX_CAUSE_BYTES));
+            Sent::Refused(Refusal { status, text, error }) => {
+                let said = if *status < 300 { &error.message } else { text };
+                let cause = format!("{status}: {}", clip(said, MAX_CAUSE_BYTES));
                 // The estimate is rough, so only a prompt of under half the window surely fits.
                 let fits = fold::tokens(request_bytes) < self.limits.window / 2;
-                meter.refusal = match proofrail_wires::is_overflow(&text) {
-                    false => Some(cause),
-                    true if fits => {
-                        Some(format!("its context is below the plan's `window`: {cause}"))
+                match error.kind {
+                    ErrorKind::ContextOverflow if fits => {
+                        let cause = format!("its context is below the plan's `window`: {cause}");
+                        meter.refuse(cause, is_aside)
                     }
-                    true => None,
-                };
-                return (status, text);
+                    ErrorKind::ContextOverflow => meter.clear_refusal(is_aside),
+                    _ => meter.refuse(cause, is_aside),
+                }
             }
-            Sent::Barred(cause) => {
-                meter.barred.insert(clip(&cause, MAX_CAUSE_BYTES).to_owned()).clone()
+            Sent::Barred(cause) | Sent::Failed { cause, .. } => {
+                let detail = clip(cause, MAX_CAUSE_BYTES).to_owned();
+                if matches!(sent, Sent::Barred(_)) {
+                    meter.barred = Some(detail.clone());
+                }
+                meter.stop(Stopped { cause: Cause::Provider, detail });
             }
-            Sent::Failed { cause, .. } => cause,
-        };
-        meter.stop(Stopped {
-            cause: Cause::Provider,
-            detail: clip(&cause, MAX_CAUSE_BYTES).to_owned(),
+        }
+    }
+
+    /// `bytes` is the size of the request and the reply, for an endpoint that counts no tokens.
+    fn charge(&self, meter: &mut Meter, reply: &Reply, bytes: usize) {
+        let tokens = reply.usage.map(|usage| {
+            let cached = usage.cached.filter(|cached| *cached <= usage.input);
+            Tokens { input: usage.input, cached, output: usage.output }
         });
-        refusal("the run is lost to the provider")
+        let charge = tokens.map_or(fold::tokens(bytes), |tokens| tokens.total());
+        meter.charged = meter.charged.saturating_add(charge);
+        if let Some(tokens) = tokens {
+            meter.seen.tokens.add(tokens);
+            self.spent.fetch_add(tokens.total(), Relaxed);
+        }
+        let names = reply.message.calls.iter().map(|call| clip(&call.name, fold::MAX_NAME_BYTES));
+        for name in names.filter(|name| !name.is_empty()) {
+            if meter.seen.calls.len() < MAX_TOOL_NAMES || meter.seen.calls.contains_key(name) {
+                *meter.seen.calls.entry(name.to_owned()).or_default() += 1;
+            }
+        }
     }
 }

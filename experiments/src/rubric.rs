@@ -81,28 +81,28 @@ impl Experiment {
         self.tasks.par_iter().map(qualify).collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// Runs the rubric in a room of its own, which `fill` gives its workspace.
+    /// Runs the rubric in a work area of its own, which `fill` gives its workspace.
     pub(crate) fn mark(
         &self,
         task: &Task,
         answer: &str,
         fill: impl FnOnce(&Path) -> io::Result<()>,
     ) -> io::Result<Result<Marks, String>> {
-        let room = self.room()?;
-        if let Err(error) = fill(&room.workspace()) {
-            room.disk.observe(&error.to_string());
-            room.disk.require_space()?;
+        let area = self.area()?;
+        if let Err(error) = fill(&area.workspace()) {
+            area.disk.observe(&error.to_string());
+            area.disk.require_space()?;
             return Ok(Err(format!("got no workspace: {error}")));
         }
         let input = json!({ "task": task.name, "seed": self.plan.seed, "data": task.data, "answer": answer });
-        let words = room.filled(self.plan.sandbox.rubric.iter().chain([&task.rubric]));
+        let words = area.filled(self.plan.sandbox.rubric.iter().chain([&task.rubric]));
         let started = Instant::now();
-        let ended = room.run(&words, &self.plan.seed_variable(), &input.to_string(), || {
+        let ended = area.run(&words, &self.plan.seed_variable(), &input.to_string(), || {
             started.elapsed() > TIMEOUT
         })?;
-        room.disk.require_space()?;
+        area.disk.require_space()?;
         let marks = ended.failure.map_or_else(|| Marks::read(&ended.output), Err);
-        Ok(marks.map_err(|cause| room.portable(&cause)))
+        Ok(marks.map_err(|cause| area.portable(&cause)))
     }
 
     pub(crate) fn qualify(&self, task: &Task) -> Result<Qualified, String> {

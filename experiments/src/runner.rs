@@ -11,11 +11,14 @@ use proofrail_graders::error::list;
 use proofrail_graders::report::Cause;
 use proofrail_graders::run_folder::{Fixed, Folder, PlanFile, Record, RunId, is_run_folder};
 use proofrail_stage::lock;
+use proofrail_wires::{EndpointError, EndpointOptions, Wire};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::attempt::Context;
 use crate::endpoint::Endpoint;
-use crate::experiment::{Experiment, variable};
+use crate::experiment::Experiment;
+use crate::keys::{self, variable};
+use crate::plan::Plan;
 use crate::schedule::{self, Shard};
 
 /// Sockets, pipes and files, with room for an arm that makes several requests at once.
@@ -26,8 +29,8 @@ const OPEN_FILES_PER_JOB: u64 = 32;
 pub struct Options {
     /// The run folder.
     pub out: PathBuf,
-    /// Overrides the plan's.
-    pub model_url: Option<String>,
+    /// What it gives overrides the plan's.
+    pub endpoint: EndpointOptions,
     /// Overrides the plan's.
     pub model: Option<String>,
     /// The share to run.
@@ -38,6 +41,8 @@ pub struct Options {
     pub retry_lost: bool,
     /// The command that serves the reference agent as an adapter.
     pub reference: Vec<String>,
+    /// The `proofrail` binary, which an arm with a subject file needs.
+    pub binary: PathBuf,
 }
 
 /// A run that has just been stored.
@@ -74,20 +79,17 @@ impl<'a> Runner<'a> {
     /// Stores the manifest once the rubrics have qualified, or takes up the folder that has it.
     pub fn new(experiment: &'a Experiment, options: Options) -> Result<Self, Error> {
         let plan = &experiment.plan;
-        let url =
-            options.model_url.clone().or(plan.model.url.clone()).or(variable("OPENAI_BASE_URL"));
-        let url = url.ok_or_else(|| {
-            plan.fault("it names no endpoint; give --model-url, or set `url` under [model]")
-        })?;
+        let folder = Folder(options.out.clone());
+        let address = resolve(plan, &options.endpoint, &folder)?;
+        address.key_variables().iter().try_for_each(|name| keys::withhold(plan, name))?;
         let model = options.model.clone().or(plan.model.name.clone());
         let model = model.ok_or_else(|| {
             plan.fault("it names no model; give --model, or set `name` under [model]")
         })?;
-        let endpoint = Endpoint::new(&url, &plan.model, variable(&plan.model.key_env));
-        let endpoint = Arc::new(endpoint.map_err(Error::Question)?);
+        let wire = (address.wire() != Wire::Chat).then(|| address.wire().to_string());
+        let endpoint = Arc::new(Endpoint::new(address, &plan.model).map_err(Error::Question)?);
 
-        let folder = Folder(options.out.clone());
-        let fixed = experiment.fixed_for(model, &folder)?;
+        let fixed = Fixed { wire, ..experiment.fixed_for(model, &folder)? };
         if !is_run_folder(&folder.0) {
             experiment.qualify_rubrics()?;
         }
@@ -108,8 +110,9 @@ impl<'a> Runner<'a> {
             None => true,
         });
         let (digest, spent) = (fixed.digest(), Arc::new(AtomicU64::new(spent)));
-        let reference = options.reference.clone();
-        let context = Context { experiment, folder, fixed, digest, endpoint, spent, reference };
+        let (reference, binary) = (options.reference.clone(), options.binary.clone());
+        let context =
+            Context { experiment, folder, fixed, digest, endpoint, spent, reference, binary };
         Ok(Self { context, options, pending, share })
     }
 
@@ -193,11 +196,55 @@ impl<'a> Runner<'a> {
     }
 }
 
+/// The endpoint that the flags give, then the plan, then the environment. A folder that has begun
+/// keeps its wire, whatever the URL suggests.
+fn resolve(
+    plan: &Plan,
+    flags: &EndpointOptions,
+    folder: &Folder,
+) -> Result<proofrail_wires::Endpoint, Error> {
+    let begun = is_run_folder(&folder.0).then(|| folder.manifest()).transpose()?;
+    let begun = begun.and_then(|manifest| wire_of(&manifest.fixed).parse().ok());
+    let options = EndpointOptions {
+        url: flags.url.clone().or(plan.model.url.clone()),
+        wire: flags.wire.or(plan.model.wire).or(begun),
+        key_variable: flags.key_variable.clone().or(plan.model.key_env.clone()),
+    };
+    let resolved = match proofrail_wires::Endpoint::resolve(&options, variable) {
+        // One plan serves a hosted model and a local one, which needs no key.
+        Err(EndpointError::NoKey) if flags.key_variable.is_none() => {
+            let is_usual = |name: &str| proofrail_wires::key_variables().any(|key| key == name);
+            // A provider's key never stands in for one of the plan's own naming.
+            let takes_usual = plan.model.key_env.as_deref().is_some_and(is_usual);
+            let environment =
+                |name: &str| variable(name).filter(|_| takes_usual || !is_usual(name));
+            let options = EndpointOptions { key_variable: None, ..options };
+            proofrail_wires::Endpoint::resolve(&options, environment)
+        }
+        resolved => resolved,
+    };
+    resolved.map_err(|error| match error {
+        EndpointError::NoUrl(name) => plan.fault(format_args!(
+            "it names no endpoint; give --model-url, set `url` under [model], or set {name}"
+        )),
+        EndpointError::NoKey => {
+            Error::Question("the variable that --key-env names is not set".into())
+        }
+        error => Error::Question(error.to_string()),
+    })
+}
+
+fn wire_of(fixed: &Fixed) -> &str {
+    fixed.wire.as_deref().unwrap_or(Wire::Chat.name())
+}
+
 /// Why a folder that began as `then` cannot go on as `now`, and what to do.
 fn difference(then: &Fixed, now: &Fixed, plan: &PlanFile) -> String {
     let mut changes = then.seal.changes(plan);
     changes
         .extend((then.model != now.model).then(|| format!("the model (it was `{}`)", then.model)));
+    changes
+        .extend((then.wire != now.wire).then(|| format!("the wire (it was `{}`)", wire_of(then))));
     if changes.is_empty() && then.tasks == now.tasks {
         let unsealed = &now.seal.paths() - &then.seal.paths();
         if !unsealed.is_empty() {

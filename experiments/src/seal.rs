@@ -7,10 +7,10 @@ use proofrail_graders::Error;
 use proofrail_graders::run_folder::{Seal, Sealable};
 use serde_json::Value;
 
+use crate::area::CommandLine;
 use crate::arm::Arm;
 use crate::mentions::{self, text_of};
 use crate::plan::Plan;
-use crate::process::Words;
 use crate::task::Task;
 
 const PLAN: &str = "{plan}";
@@ -20,7 +20,7 @@ const PATH_ENDS: [char; 13] = [' ', '\n', ';', '"', '\'', ')', ':', ',', '=', '|
 pub(crate) fn of(
     plan: &Plan,
     tasks: &[Task],
-    generated: &[(&Words, Value)],
+    generated: &[(&CommandLine, Value)],
 ) -> Result<Seal, Error> {
     let solutions = tasks.iter().flat_map(|task| &task.solutions).map(|solution| &solution.folder);
     let fixtures = tasks.iter().map(|task| &task.fixture).chain(solutions).flatten().cloned();
@@ -70,7 +70,8 @@ fn of_rubrics(plan: &Plan, tasks: &[Task]) -> BTreeSet<PathBuf> {
 
 fn words_of_arm<'a>(plan: &'a Plan, arm: &'a Arm) -> impl Iterator<Item = &'a String> {
     let commands = [&arm.adapter, &arm.command, &plan.sandbox.arm, &plan.sandbox.shell];
-    commands.into_iter().flatten().flat_map(|words| &words.0).chain(arm.env.values())
+    let words = commands.into_iter().flatten().flat_map(|words| &words.0);
+    words.chain(arm.env.values()).chain(&arm.subject_paths)
 }
 
 fn words_of_rubric<'a>(plan: &'a Plan, task: &'a Task) -> impl Iterator<Item = &'a String> {

@@ -9,9 +9,9 @@ use proofrail_stage::process::copy_tree;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::area::CommandLine;
 use crate::arm::{Arm, Budget, Settings, check_settings};
 use crate::person::Answer;
-use crate::process::Words;
 
 pub(crate) const STAGE_TOOLS: [&str; 5] = ["read", "write", "edit", "bash", "ask"];
 
@@ -29,7 +29,7 @@ pub(crate) struct Task {
     pub fixture: Option<PathBuf>,
     #[serde(default)]
     pub files: Files,
-    pub rubric: Words,
+    pub rubric: CommandLine,
     /// What the rubric uses, beside the files that its command names.
     #[serde(default)]
     pub rubric_files: Vec<PathBuf>,
@@ -107,6 +107,15 @@ impl Task {
     }
 
     pub(crate) fn check(&self, arms: &[Arm]) -> Result<(), String> {
+        let has_person =
+            !self.person.is_empty() || self.events.iter().any(|event| !event.person.is_empty());
+        if let Some(arm) = arms.iter().find(|arm| has_person && arm.has_own_tools()) {
+            return Err(format!(
+                "the arm `{}` has no way to ask the `person`; put those answers in the prompt or \
+                 in a file",
+                arm.name
+            ));
+        }
         if let Some(arm) = arms.iter().find(|arm| self.prompt_for(arm).is_none()) {
             let variant = quoted(arm.variant.as_deref().unwrap_or_default());
             return Err(format!(

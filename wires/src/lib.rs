@@ -37,6 +37,7 @@ mod route;
 mod sse;
 #[cfg(test)]
 mod tests;
+mod translate;
 mod url;
 mod wire;
 
@@ -47,5 +48,6 @@ pub use error::{ErrorKind, ProviderError, is_overflow};
 pub use provider::key_variables;
 pub use route::Route;
 pub use sse::Encoded;
+pub use translate::{Translator, Untranslatable};
 pub use url::is_loopback;
 pub use wire::UnknownWire;

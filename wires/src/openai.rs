@@ -60,10 +60,17 @@ pub(crate) fn encode_function(tool: &Tool) -> Value {
 
 /// `input` and `output` are the members' names, which differ between the two wires.
 pub(crate) fn decode_usage(usage: &Value, input: &str, output: &str) -> Option<Usage> {
+    let prompt = usage[input].as_u64()?;
+    // The second is DeepSeek's name.
+    let cached = usage[format!("{input}_details")]["cached_tokens"]
+        .as_u64()
+        .or(usage["prompt_cache_hit_tokens"].as_u64());
+    // Some providers count reasoning in the total alone.
+    let beyond_prompt = usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(prompt);
     Some(Usage {
-        input: usage[input].as_u64()?,
-        output: usage[output].as_u64()?,
-        cached: usage[format!("{input}_details")]["cached_tokens"].as_u64(),
+        input: prompt,
+        output: usage[output].as_u64()?.max(beyond_prompt),
+        cached,
         reasoning: usage[format!("{output}_details")]["reasoning_tokens"].as_u64(),
     })
 }

@@ -42,8 +42,9 @@ fn a_stream_is_metered_unasked_and_one_that_is_cut_short_is_retried() {
     );
     let model = Model::new(|_, number| {
         let text = json!({ "choices": [{ "delta": { "content": "Hello" } }] });
-        let end =
-            format!("data: {}\n\ndata: [DONE]\n\n", json!({ "choices": [], "usage": usage() }));
+        let stop = json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }] });
+        let counted = json!({ "choices": [], "usage": usage() });
+        let end = format!("data: {stop}\n\ndata: {counted}\n\ndata: [DONE]\n\n");
         format!(": keep-alive\n\ndata: {text}\n\n{}", if number == 0 { "" } else { &end })
             .into_response()
     });
@@ -193,4 +194,18 @@ fn a_write_that_finds_no_room_is_not_scored() {
         assert_eq!(lab.stored(), 0);
         lab.run(&model).exits(0).says("plain+t+1: 0.50");
     }
+}
+
+#[test]
+fn the_model_is_shown_the_end_of_a_long_output() {
+    let model = Model::new(|request, _| match turn(request) {
+        0 => calls("bash", json!({ "command": "seq 30000; echo FAILED >&2; exit 1" })),
+        _ => says("Done."),
+    });
+    Lab::single("").run(&model).exits(0);
+    let last = model.requests().pop().unwrap();
+    let shown = texts(&last).pop().unwrap();
+    assert!(
+        shown.contains("\n1\n2\n") && shown.ends_with("\n30000\nFAILED\n") && shown.len() < 34_000
+    );
 }

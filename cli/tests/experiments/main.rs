@@ -6,9 +6,14 @@ mod plans;
 mod provider;
 mod resuming;
 mod sealing;
+#[path = "../hosts/providers/server.rs"]
+#[allow(dead_code, reason = "the tests of the reference agent use the rest")]
+mod server;
+mod subjects;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;
+mod wires;
 
 use std::fs;
 use std::path::PathBuf;
@@ -84,10 +89,10 @@ impl Lab {
         let mut command = Command::new(PROOFRAIL);
         command.args(line.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
         // What a killed harness leaves behind then goes with this folder.
-        command
-            .env("OPENAI_API_KEY", KEY)
-            .env_remove("OPENAI_BASE_URL")
-            .env("TMPDIR", self.0.path());
+        for name in proofrail_wires::key_variables() {
+            command.env(name, KEY);
+        }
+        command.env_remove("OPENAI_BASE_URL").env("TMPDIR", self.0.path());
         command
     }
 

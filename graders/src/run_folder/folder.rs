@@ -36,6 +36,9 @@ pub struct Manifest {
 #[serde(rename_all = "camelCase")]
 pub struct Fixed {
     pub model: String,
+    /// The name of the endpoint's wire, unless that is `chat`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wire: Option<String>,
     pub seed: u32,
     pub trials: u32,
     pub arms: Vec<String>,

@@ -151,7 +151,7 @@ fn decode_messages(body: &Value) -> Result<Vec<Message>, ProviderError> {
                 let (results, others): (Vec<_>, Vec<_>) =
                     parts.iter().partition(|part| member(part, "functionResponse").is_object());
                 let (words, other_parts) = content(&others.into_iter().cloned().collect());
-                let has_words = results.is_empty() || !words.is_empty();
+                let has_words = results.is_empty() || !words.is_empty() || other_parts > 0;
                 let results = results.into_iter().map(|part| member(part, "functionResponse"));
                 messages.extend(results.map(|result| decode_result(result, &mut unanswered)));
                 messages.extend(has_words.then(|| Message { other_parts, ..Message::user(words) }));
@@ -172,7 +172,8 @@ fn decode_result(result: &Value, unanswered: &mut Vec<Call>) -> Message {
     let wrapped =
         ["output", "result", "content", "error"].iter().find_map(|n| response[n].as_str());
     let output = wrapped.filter(|_| is_wrapper).map_or_else(|| response.to_string(), str::to_owned);
-    Message { is_error: !response["error"].is_null(), ..Message::tool(id, output) }
+    let (is_error, other_parts) = (!response["error"].is_null(), list(&result["parts"]).len());
+    Message { is_error, other_parts, ..Message::tool(id, output) }
 }
 
 fn finish_reason(finish: &Finish) -> &str {
