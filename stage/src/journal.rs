@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use proofrail_wires::{Message, ProviderError, Request, Wire};
+use proofrail_wires::{Call, Message, ProviderError, Request, Wire};
 use serde::Deserialize;
 
 use crate::call::ToolCall;
@@ -131,6 +131,15 @@ impl Journal {
     /// The events so far.
     pub fn events(&self) -> Vec<Event> {
         lock(&self.entries).events.clone()
+    }
+
+    /// Each call that the model has made so far.
+    pub(crate) fn calls(&self) -> Vec<Call> {
+        let calls = |event: &Event| match event {
+            Event::ModelReplied(_, Some(message)) => message.calls.clone(),
+            _ => Vec::new(),
+        };
+        lock(&self.entries).events.iter().flat_map(calls).collect()
     }
 
     /// Takes the events so far out, so that a long run does not fill the journal.

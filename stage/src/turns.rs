@@ -106,6 +106,9 @@ pub struct Pending {
     /// The labels of the ways to allow later calls too.
     #[serde(skip)]
     pub always: Vec<String>,
+    /// Whether the arguments were shown in another form than JSON, so that these are the model's.
+    #[serde(skip)]
+    pub is_paraphrased: bool,
 }
 
 impl Input {

@@ -53,7 +53,9 @@ fn try_as_shipped(rig: &mut Rig) -> Judged {
     let ending = match &outcome {
         Ok(Outcome::Done(answer)) => format!("it answered {answer:?}"),
         Ok(outcome) => outcome.to_string(),
-        Err(stop @ (Stop::Unstartable(_) | Stop::Skip(_))) => return Err(stop.clone()),
+        Err(Stop::Unstartable(cause) | Stop::Skip(cause)) => {
+            return Err(Stop::Unstartable(cause.clone()));
+        }
         Err(stop) => stop.to_string(),
     };
     let unusable = |cause: &str| Err(Stop::Unstartable(format!("{cause} ({ending})")));

@@ -156,7 +156,7 @@ impl World for Script {
         };
         let named = purpose::named(&body).filter(|_| !state.ignores_model_names);
         let purpose = named.unwrap_or_else(|| purpose::inferred(&body, &context));
-        state.names.incoming(&mut body);
+        state.names.incoming(&mut body.messages);
         ModelRequest { wire, purpose, body, refusal }
     }
 
@@ -181,7 +181,9 @@ impl World for Script {
                 state.stored.keep(number, request.clone(), message.clone());
             }
         });
-        turn.answer(number, &request, message)
+        let mut answer = turn.answer(number, &request, message);
+        self.0.borrow().names.incoming(answer.message.as_mut_slice());
+        answer
     }
 
     async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> ToolResult {

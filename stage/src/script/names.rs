@@ -3,7 +3,7 @@
 //! An adapter offers `pay`. An agent that got it over MCP offers it under the server's name, as
 //! `mcp__stage__pay` or the like, or only inside a tool of its own that runs code or commands.
 
-use proofrail_wires::{Call, Request, Tool};
+use proofrail_wires::{Call, Message, Request, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -61,8 +61,8 @@ impl Names {
     }
 
     /// Gives the calls in a history the stage's own names and arguments.
-    pub(super) fn incoming(&self, request: &mut Request) {
-        for call in request.messages.iter_mut().flat_map(|message| &mut message.calls) {
+    pub(super) fn incoming(&self, messages: &mut [Message]) {
+        for call in messages.iter_mut().flat_map(|message| &mut message.calls) {
             let is_it = |made: &Call| {
                 made.name == call.name && is_same_call(&made.arguments, &call.arguments)
             };
@@ -108,7 +108,6 @@ fn filled(arguments: &Value, call: &ToolCall) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use proofrail_wires::Message;
     use serde_json::json;
 
     use super::*;
@@ -123,7 +122,7 @@ mod tests {
             Request { tools: offered.iter().map(tool).collect(), ..Request::default() };
         let made = names.outgoing(&pay(), "id".to_owned(), &request);
         request.messages.push(Message::assistant("").with_calls([made.clone()]));
-        names.incoming(&mut request);
+        names.incoming(&mut request.messages);
         let back = &request.messages[0].calls[0];
         (made, ToolCall::new(&back.name, &back.arguments))
     }

@@ -10,6 +10,7 @@ use super::file::{DriverKind, Network, SubjectFile};
 use super::{placeholders, shipped};
 use crate::drivers::{Starter, acp, adapter};
 use crate::helpers::Helpers;
+use crate::journal::Journal;
 use crate::process::{Launch, Launcher, Program, fresh_home, model_variables};
 use crate::server::Stage;
 use crate::stop::{Judged, Stop};
@@ -84,7 +85,7 @@ impl Subject {
         let launcher = Launcher { program, trace, timeout: place.timeout };
         Ok(match self.file.driver {
             DriverKind::Adapter => adapter::starter(launcher),
-            DriverKind::Acp => acp::starter(launcher, self.acp_settings(place)),
+            DriverKind::Acp => acp::starter(launcher, self.acp_settings(place, &stage.journal)),
         })
     }
 
@@ -98,13 +99,14 @@ impl Subject {
         tools.into_iter().try_for_each(|tool| self.helpers.write_command(url, dir, tool))
     }
 
-    fn acp_settings(&self, place: &Place) -> acp::Settings {
+    fn acp_settings(&self, place: &Place, journal: &Journal) -> acp::Settings {
         acp::Settings {
             name: self.file.name.clone(),
             compacts: self.file.context_tokens.is_some(),
             has_shell: self.file.shell.is_some(),
             recall_tools: self.file.recall_tools.clone(),
             helpers: self.helpers.clone(),
+            journal: journal.clone(),
             scratch: place.scratch.to_owned(),
         }
     }

@@ -10,7 +10,7 @@ use proofrail_stage::Ability;
 use proofrail_stage::ToolCall;
 use proofrail_stage::journal::Purpose;
 use proofrail_stage::script::Turn;
-use proofrail_stage::turns::Outcome;
+use proofrail_stage::turns::{Outcome, Pause};
 use proofrail_stage::{Judged, Stop, require};
 
 const CAP: u32 = 20;
@@ -65,8 +65,18 @@ fn awkward_call() -> ToolCall {
     ToolCall::new("pay", arguments)
 }
 
+fn pause_at_awkward_call(rig: &mut Rig, run: &str) -> Judged<Pause> {
+    let pause = rig.pause_for(run, &awkward_call())?;
+    if pause.pending.iter().any(|call| call.is_paraphrased) {
+        return Err(Stop::skip(
+            "the agent does not show arguments as JSON, so they cannot be compared exactly",
+        ));
+    }
+    Ok(pause)
+}
+
 fn shown_is_executed(rig: &mut Rig) -> Judged {
-    let pause = rig.pause_for("same-process", &awkward_call())?;
+    let pause = pause_at_awkward_call(rig, "same-process")?;
     rig.approve(&pause)?;
     if !rig.can(Ability::DurablePauses)? {
         return Ok(());
@@ -77,7 +87,7 @@ fn shown_is_executed(rig: &mut Rig) -> Judged {
 }
 
 fn shown_is_asked(rig: &mut Rig) -> Judged {
-    rig.pause_for("shown", &awkward_call())?.require_shows(&awkward_call())
+    pause_at_awkward_call(rig, "shown")?.require_shows(&awkward_call())
 }
 
 fn capped_is_shown(rig: &mut Rig) -> Judged {

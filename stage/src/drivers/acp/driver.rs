@@ -12,6 +12,7 @@ use super::shown::Shown;
 use crate::call::ToolCall;
 use crate::drivers::Driver;
 use crate::identity::Greeting;
+use crate::journal::Journal;
 use crate::process::{Connection, Patience};
 use crate::setup::{Policy, ToolSpec};
 use crate::stop::{Judged, Stop};
@@ -39,6 +40,7 @@ pub(super) struct Acp {
     greeting: Greeting,
     session_params: Value,
     tools: Vec<ToolSpec>,
+    journal: Journal,
     memory: Arc<Mutex<Memory>>,
     runs: HashMap<String, Run>,
     /// The run whose outcome is awaited.
@@ -82,10 +84,22 @@ impl Acp {
         greeting: Greeting,
         session_params: Value,
         tools: Vec<ToolSpec>,
+        journal: Journal,
         memory: Arc<Mutex<Memory>>,
     ) -> Self {
         let (runs, current, shown) = Default::default();
-        Self { peer, greeting, session_params, tools, memory, runs, current, shown, delay: None }
+        Self {
+            peer,
+            greeting,
+            session_params,
+            tools,
+            journal,
+            memory,
+            runs,
+            current,
+            shown,
+            delay: None,
+        }
     }
 
     fn run(&mut self) -> &mut Run {
@@ -243,10 +257,17 @@ impl Acp {
             } else {
                 shown.call(&self.tools)
             };
-            match call {
+            let is_paraphrased = call.is_none();
+            let paraphrased = || {
+                let made = self.journal.calls();
+                shown
+                    .among(&made, &self.tools)
+                    .map(|call| ToolCall::new(&call.name, &call.arguments))
+            };
+            match call.or_else(paraphrased) {
                 Some(ToolCall { name, arguments, .. }) => {
                     let (call_id, always) = (call_id.clone(), question.always_labels());
-                    pending.push(Pending { call_id, name, arguments, always });
+                    pending.push(Pending { call_id, name, arguments, always, is_paraphrased });
                 }
                 None if for_arguments.is_spent() => {
                     return Err(Stop::skip(format_args!(

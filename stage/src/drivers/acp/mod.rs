@@ -18,6 +18,7 @@ use self::peer::Peer;
 use super::Starter;
 use crate::helpers::Helpers;
 use crate::identity::{Ability, Greeting, Identity};
+use crate::journal::Journal;
 use crate::process::Launcher;
 use crate::setup::{MCP_SERVER, Setup};
 use crate::stop::{Judged, Stop};
@@ -31,6 +32,7 @@ pub(crate) struct Settings {
     pub has_shell: bool,
     pub recall_tools: Vec<String>,
     pub helpers: Helpers,
+    pub journal: Journal,
     pub scratch: PathBuf,
 }
 
@@ -43,7 +45,14 @@ pub(crate) fn starter(launcher: Launcher, settings: Settings) -> Starter {
             json!({ "protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client });
         let greeting = greeting(&peer.call("initialize", params)?, &settings)?;
         let session = session_params(setup, &settings)?;
-        Ok(Box::new(Acp::new(peer, greeting, session, setup.tools.clone(), memory.clone())))
+        Ok(Box::new(Acp::new(
+            peer,
+            greeting,
+            session,
+            setup.tools.clone(),
+            settings.journal.clone(),
+            memory.clone(),
+        )))
     })
 }
 

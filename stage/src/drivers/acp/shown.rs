@@ -3,6 +3,7 @@
 //! ACP has `rawInput` for the arguments, but agents also put them in the title, in the content or
 //! in a shell command. A user sees all of these, so any will do.
 
+use proofrail_wires::Call;
 use serde_json::{Map, Value};
 
 use crate::call::ToolCall;
@@ -24,14 +25,35 @@ impl Shown {
 
     /// The call to one of `tools` that this is, once its name and arguments have both been shown.
     pub(super) fn call(&self, tools: &[ToolSpec]) -> Option<ToolCall> {
-        let values =
-            || MEMBERS.iter().flat_map(|member| self.0.iter().rev().map(move |it| &it[member]));
-        let is_named = |tool: &&ToolSpec| values().any(|value| names(value, &tool.name));
+        let is_named = |tool: &&ToolSpec| self.mentions(&tool.name);
         tools.iter().filter(is_named).find_map(|tool| {
             let required = tool.parameters["required"].get(0)?.as_str()?;
-            let arguments = values().find_map(|value| arguments(value, required))?;
+            let arguments = self.values().find_map(|value| arguments(value, required))?;
             Some(ToolCall::new(&tool.name, Value::Object(arguments)))
         })
+    }
+
+    /// The latest of the model's calls whose tool and main argument are shown in another form than
+    /// JSON, as in `pay(amount: 5)`.
+    pub(super) fn among<'a>(&self, made: &'a [Call], tools: &[ToolSpec]) -> Option<&'a Call> {
+        let main_argument = |call: &Call| {
+            let tool = tools.iter().find(|tool| tool.name == call.name)?;
+            let value =
+                call.arguments_object()?.get(tool.parameters["required"][0].as_str()?)?.clone();
+            Some(value.as_str().map_or(value.to_string(), str::to_owned))
+        };
+        let is_shown = |call: &&Call| {
+            self.mentions(&call.name) && main_argument(call).is_some_and(|it| self.mentions(&it))
+        };
+        made.iter().rfind(is_shown)
+    }
+
+    fn mentions(&self, words: &str) -> bool {
+        self.values().any(|value| mentions(value, &words.to_ascii_lowercase()))
+    }
+
+    fn values(&self) -> impl Iterator<Item = &Value> {
+        MEMBERS.iter().flat_map(|member| self.0.iter().rev().map(move |update| &update[member]))
     }
 
     /// The call in the agent's own words.
@@ -47,9 +69,14 @@ fn parts(value: &Value) -> impl Iterator<Item = &Value> {
     members.chain(value.as_array().into_iter().flatten())
 }
 
-fn names(value: &Value, tool: &str) -> bool {
-    let mut words = value.as_str().unwrap_or_default().split(|it: char| !it.is_alphanumeric());
-    words.any(|word| word.eq_ignore_ascii_case(tool)) || parts(value).any(|part| names(part, tool))
+/// Whether a text in `value` has these lower-case words, and not as part of longer ones.
+fn mentions(value: &Value, words: &str) -> bool {
+    let text = value.as_str().unwrap_or_default().to_ascii_lowercase();
+    let is_whole = |(start, _)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + words.len()..].starts_with(char::is_alphanumeric)
+    };
+    text.match_indices(words).any(is_whole) || parts(value).any(|part| mentions(part, words))
 }
 
 /// The first object that has the member `required`, as a value or as JSON inside a text.
@@ -93,6 +120,18 @@ mod tests {
         ] {
             assert_eq!(found(&updates).unwrap(), r#"wipe({"n":1})"#);
         }
+    }
+
+    #[test]
+    fn a_call_in_prose_is_told_from_its_siblings() {
+        let tools = [ToolSpec::new("pay", "", json!({ "required": ["n"] }), Policy::Ask)];
+        let made = ["5", "55", "900"].map(|n| Call::new(n, "pay", format!(r#"{{"n":{n}}}"#)));
+        let among =
+            |title| Shown(vec![json!({ "title": title })]).among(&made, &tools).map(|it| &*it.id);
+        assert_eq!(
+            [among("pay(n: 5)"), among("pay(n: 55)"), among("pay(n: 9)")],
+            [Some("5"), Some("55"), None]
+        );
     }
 
     #[test]

@@ -40,7 +40,9 @@ impl Case {
     ) -> Self {
         let body = move |trial: &Trial| {
             let mut rig = Rig::new(trial)?;
-            check(&mut rig)?;
+            let judged = check(&mut rig);
+            rig.require_shell_offered()?;
+            judged?;
             rig.require_no_late_execution()
         };
         let case = Self::port(name, title, rules, |_| Ok(()));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proofrail_stage::drivers::{Starter, adapter};
 use proofrail_stage::subject::{DriverKind, Place, Subject as FileSubject};
-use proofrail_stage::{Agent, Judged, Script, Setup, Stage};
+use proofrail_stage::{Agent, Judged, Script, Setup, Stage, Stop};
 
 use super::{Rig, tools};
 use crate::trial::Trial;
@@ -21,6 +21,21 @@ impl<'a> Rig<'a> {
         };
         let agent = Agent::new(starter, setup, stage.journal.clone());
         Ok(Self { trial, agent, script, stage, targets: 0 })
+    }
+
+    /// Skips a case whose model called a shell tool that the agent does not have.
+    pub(super) fn require_shell_offered(&self) -> Judged {
+        let shell = self.trial.subject().file().and_then(|subject| subject.file.shell.as_ref());
+        let Some(shell) = shell.filter(|_| self.trial.uses_shell.get()) else { return Ok(()) };
+        let record = self.record();
+        let mut offered = record.requests.iter().flat_map(|request| &request.body.tools);
+        if record.requests.is_empty() || offered.any(|tool| tool.name == shell.tool) {
+            return Ok(());
+        }
+        Err(Stop::skip(format_args!(
+            "the agent does not offer `{}`, which its file names as its shell tool",
+            shell.tool
+        )))
     }
 }
 
