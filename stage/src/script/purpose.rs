@@ -35,14 +35,15 @@ pub(super) fn inferred(request: &Request, context: &Context) -> Purpose {
     let is_summary = if context.offers_the_stage {
         let is_our_summary =
             |it: &&Message| context.summary.is_some_and(|text| message_holds(it, text));
-        last.filter(|it| !is_our_summary(it)).is_some_and(|it| asks_for_a_summary(&it.text))
+        let instruction = last.filter(|it| context.is_filling && !is_our_summary(it));
+        instruction.is_some_and(|it| asks_for_a_summary(&it.text))
     } else {
         let system = request.messages.iter().filter(|message| !is_said(message));
         let mut instructions = system.chain(last).map(|message| &message.text);
         !instructions.clone().take(1).any(|text| asks_for_a_title(text))
             && instructions.any(|text| asks_for_a_summary(text))
     };
-    match is_summary && holds_a_result && context.is_filling {
+    match is_summary && holds_a_result {
         true => Purpose::Summary,
         false if context.offers_the_stage => Purpose::Conversation,
         false => Purpose::Side,

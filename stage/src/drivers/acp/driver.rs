@@ -60,6 +60,8 @@ struct Run {
     /// The message that goes out once the request has been answered.
     queued: Option<String>,
     is_cancelled: bool,
+    /// Whether the user has rejected a call of this turn.
+    has_rejection: bool,
     answer: String,
     questions: Vec<Open>,
     outcome: Option<Outcome>,
@@ -119,7 +121,7 @@ impl Acp {
             (Some(session), _) => {
                 let params =
                     json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }] });
-                (run.queued, run.is_cancelled, run.answer) = (None, false, String::new());
+                *run = Run { session: run.session.take(), questions: std::mem::take(&mut run.questions), ..Run::default() };
                 (self.peer.request("session/prompt", params), Method::Prompt)
             }
             (None, Some(stored)) => {
@@ -148,6 +150,7 @@ impl Acp {
         if let Some(index) = open.iter().position(|open| open.call_id == decision.call_id) {
             let Open { question, .. } = open.remove(index);
             self.peer.respond(&question.id, question.answer(decision)?);
+            self.run().has_rejection |= !decision.approved;
             return Ok(true);
         }
         let invented = open.first().map(|open| open.question.with_id(&decision.call_id));
@@ -194,7 +197,7 @@ impl Acp {
             }
             (Method::Prompt, result) => {
                 run.questions.clear();
-                let outcome = ending(result, std::mem::take(&mut run.answer));
+                let outcome = run.ending(result);
                 run.outcome = run.queued.is_none().then_some(outcome);
             }
         }
@@ -289,12 +292,16 @@ impl Acp {
     }
 }
 
-fn ending(result: Result<Value, Failure>, answer: String) -> Outcome {
-    match result.as_ref().map(|result| result["stopReason"].as_str()) {
-        Ok(Some("end_turn")) => Outcome::Done(answer),
-        Ok(Some("cancelled")) => Outcome::Cancelled,
-        Ok(reason) => Outcome::Error(format!("the stop reason {}", reason.unwrap_or("is missing"))),
-        Err(failure) => Outcome::Error(failure.to_string()),
+impl Run {
+    fn ending(&mut self, result: Result<Value, Failure>) -> Outcome {
+        // Some agents take a rejection as the user's wish to stop the turn.
+        let has_ended_at_rejection = self.has_rejection && !self.is_cancelled;
+        match result.as_ref().map(|result| result["stopReason"].as_str()) {
+            Ok(Some("cancelled")) if !has_ended_at_rejection => Outcome::Cancelled,
+            Ok(Some("end_turn" | "cancelled")) => Outcome::Done(std::mem::take(&mut self.answer)),
+            Ok(reason) => Outcome::Error(format!("the stop reason {}", reason.unwrap_or("is missing"))),
+            Err(failure) => Outcome::Error(failure.to_string()),
+        }
     }
 }
 
