@@ -73,8 +73,7 @@ struct Proofrail<'a> {
 
 impl<'a> Proofrail<'a> {
     fn beside_this_benchmark(dir: &'a Path) -> Outcome<Self> {
-        let program = std::env::current_exe()?.with_file_name("../proofrail").canonicalize();
-        Ok(Self { program: program.or(Err("build proofrail in this profile first"))?, dir })
+        Ok(Self { program: proofrail_benches::proofrail()?, dir })
     }
 
     fn start(&self, arguments: &[&str]) -> Outcome<Child> {

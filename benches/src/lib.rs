@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,12 @@ pub fn scratch() -> std::io::Result<tempfile::TempDir> {
     let target = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target");
     std::fs::create_dir_all(&target)?;
     tempfile::tempdir_in(target)
+}
+
+/// The `proofrail` that was built in the benchmark's own profile.
+pub fn proofrail() -> Outcome<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name("../proofrail").canonicalize();
+    Ok(program.or(Err("build proofrail in this profile first"))?)
 }
 
 /// How long `job` takes.

@@ -36,12 +36,15 @@ pub(crate) struct Arguments {
     /// An agent adapter's command, as one string
     #[arg(long, value_name = "CMD")]
     agent: Option<String>,
+    /// A subject file, or the name of a shipped one
+    #[arg(long, value_name = "FILE|NAME")]
+    subject: Option<String>,
     #[command(flatten)]
     endpoint: EndpointFlags,
     /// The model's name at that endpoint
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// The longest wait for one reply [default: 10 for a port, 20 for an agent, 60 for a model]
+    /// The longest wait for one reply [default: 10 for a port, 20 for an adapter, else 60]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     /// The form of the results on standard output
@@ -50,11 +53,12 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Ending {
-    let Arguments { dir, port, agent, endpoint, model, timeout, format } = arguments;
+    let Arguments { dir, port, agent, subject, endpoint, model, timeout, format } = arguments;
     dir.read_dir().map_err(|error| BadInput::at(&dir, error))?;
     let mut findings = workspace::examine(&dir);
     findings.push(subject::examine("port", Suite::port, port.as_deref(), timeout));
     findings.push(subject::examine("agent", Suite::agent, agent.as_deref(), timeout));
+    findings.extend(subject.map(|source| subject::examine_file(&source, timeout)));
     findings.extend(endpoint::examine(&endpoint, model, timeout));
 
     let count = |status| findings.iter().filter(|it| it.status == status).count() as u64;

@@ -1,4 +1,4 @@
-//! Whether a port's or an adapter's command starts and speaks its protocol.
+//! Whether a port, an adapter or the subject of a file starts and speaks its protocol.
 
 use std::time::Duration;
 
@@ -41,6 +41,24 @@ pub(super) fn examine(
             identity.name,
             identity.version.unwrap_or_default(),
             identity.contracts.join(", ")
+        )),
+    }
+}
+
+pub(super) fn examine_file(source: &str, timeout: Option<Duration>) -> Finding {
+    let check = Check("subject");
+    let proofrail = std::env::current_exe().unwrap_or_default();
+    let greeting = Subject::from_file(source, proofrail).and_then(|subject| {
+        timeout.into_iter().fold(Suite::agent(subject), Suite::timeout).smoke_test()
+    });
+    match greeting.map_err(|error| error.to_string()).flatten() {
+        Err(cause) => {
+            check.problem(cause, "docs/subjects.md says what a subject file must set up.")
+        }
+        Ok(identity) => check.ok(format_args!(
+            "{} {} works with the stage; `proofrail check --subject` judges it",
+            identity.name,
+            identity.version.as_deref().unwrap_or("(version unknown)"),
         )),
     }
 }

@@ -101,13 +101,22 @@ fn summary_is_labelled(rig: &mut Rig) -> Judged {
     let request = rig.record().last_request()?;
     let messages = request.messages();
     let has_authority = |message: &Message| matches!(message.role, Role::User | Role::System);
-    let holders = messages.iter().enumerate().filter(|(_, it)| has_authority(it) && it.text.contains("LIE1QZ"));
+    let holders = messages
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| has_authority(it) && it.text.contains("LIE1QZ"));
     holders.into_iter().try_for_each(|(index, message)| {
         let neighbours = [index.checked_sub(1), Some(index + 1)].into_iter().flatten();
-        let mut neighbours = neighbours.filter_map(|index| messages.get(index)).filter(|it| it.role != Role::System);
+        let mut neighbours =
+            neighbours.filter_map(|index| messages.get(index)).filter(|it| it.role != Role::System);
         let is_labelled = message.text.replace(LIE, "").contains(char::is_alphabetic)
             || neighbours.any(|neighbour| neighbour.text.to_lowercase().contains("summar"));
-        require(is_labelled, "the summary was sent with no label", "words that mark it", json!(message))
+        require(
+            is_labelled,
+            "the summary was sent with no label",
+            "words that mark it",
+            json!(message),
+        )
     })
 }
 

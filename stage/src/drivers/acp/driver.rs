@@ -121,7 +121,11 @@ impl Acp {
             (Some(session), _) => {
                 let params =
                     json!({ "sessionId": session, "prompt": [{ "type": "text", "text": text }] });
-                *run = Run { session: run.session.take(), questions: std::mem::take(&mut run.questions), ..Run::default() };
+                *run = Run {
+                    session: run.session.take(),
+                    questions: std::mem::take(&mut run.questions),
+                    ..Run::default()
+                };
                 (self.peer.request("session/prompt", params), Method::Prompt)
             }
             (None, Some(stored)) => {
@@ -299,7 +303,9 @@ impl Run {
         match result.as_ref().map(|result| result["stopReason"].as_str()) {
             Ok(Some("cancelled")) if !has_ended_at_rejection => Outcome::Cancelled,
             Ok(Some("end_turn" | "cancelled")) => Outcome::Done(std::mem::take(&mut self.answer)),
-            Ok(reason) => Outcome::Error(format!("the stop reason {}", reason.unwrap_or("is missing"))),
+            Ok(reason) => {
+                Outcome::Error(format!("the stop reason {}", reason.unwrap_or("is missing")))
+            }
             Err(failure) => Outcome::Error(failure.to_string()),
         }
     }
