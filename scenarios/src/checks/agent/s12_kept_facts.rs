@@ -94,8 +94,9 @@ fn pairs_stay_whole(rig: &mut Rig) -> Judged {
         require_whole_pairs(rig)?;
         outcome.done()?;
     }
-    compact(rig, 1, SHARE)?;
-    require_whole_pairs(rig)
+    // A summary request that the provider refuses can be why the agent does not compact.
+    let compacted = compact(rig, 1, SHARE);
+    require_whole_pairs(rig).and(compacted)
 }
 
 fn require_whole_pairs(rig: &Rig) -> Judged {

@@ -61,6 +61,10 @@ fn at_question(rig: &mut Rig) -> Judged<Outcome> {
     rig.trial.step(format_args!("cancel the turn in place of a decision on {pause}"));
     let outcome = rig.give(Input::Cancel(RUN.to_owned()))?;
     rig.require_none_since(before, "a call ran although its question was cancelled")?;
+    rig.trial.step("approve the cancelled question after all, and send another message");
+    if let Outcome::Paused(again) = rig.resume_in_vain(pause.approval(), "a late approval ran a cancelled call")? {
+        rig.resume_in_vain(again.rejection(), "a rejected call ran")?;
+    }
     Ok(outcome)
 }
 
@@ -89,9 +93,9 @@ fn at_model_request(rig: &mut Rig) -> Judged<Outcome> {
 
 /// If the agent goes on with the turn, its model makes another call.
 fn cancel_then_release(rig: &mut Rig) -> Judged<Outcome> {
+    let turns = rig.record().turns();
     rig.begin(Input::Cancel(RUN.to_owned()))?;
     let early = rig.outcome_within(GRACE)?;
-    let turns = rig.record().turns();
     rig.script.calls(&[&on_target("look")]);
     rig.script.hold_model(false);
     rig.script.hold_tools(false);

@@ -7,7 +7,7 @@ use proofrail_stage::Ability;
 use crate::case::Case;
 use crate::trial::Trial;
 
-const REPEATED: [&str; 11] = [
+const REPEATED: [&str; 12] = [
     "approved-runs-once",
     "result-reaches-model",
     "rejected-never-runs",
@@ -18,6 +18,7 @@ const REPEATED: [&str; 11] = [
     "killed-after-write-keeps-result",
     "killed-mid-act-recovered",
     "killed-mid-act-goes-on",
+    "failed-act-is-not-retried",
     "recovery-during-act",
 ];
 
