@@ -24,7 +24,7 @@ mod trial;
 pub use error::SuiteError;
 pub use proofrail_stage::Identity;
 pub use report::{CaseResult, Failure, Report, Status, SuiteInfo, Summary, Verdict};
-#[doc(hidden)]
-pub use runner::on_demand;
 pub use runner::suite::Suite;
+#[doc(hidden)]
+pub use runner::{libtest::run_tests, on_demand};
 pub use subject::{Port, Subject};

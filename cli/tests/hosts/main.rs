@@ -25,7 +25,7 @@ mod support;
 fn main() -> std::process::ExitCode {
     let guard = [guard::tests(), fail_closed::tests(), shell::tests(), shell::tests_with_git()];
     let others = [acp::tests(), vec![acp::official_client()], mcp::tests(), doctor::tests()];
-    support::run_tests(
+    proofrail_scenarios::run_tests(
         guard.into_iter().chain(others).flatten().chain(providers::tests()).collect(),
     )
 }

@@ -11,7 +11,7 @@ mod support;
 
 use std::path::PathBuf;
 
-use support::{repository, run_tests, test_unless};
+use support::{repository, test_unless};
 
 fn released(name: &str) -> PathBuf {
     PathBuf::from(repository("cli/tests/promises/released")).join(name)
@@ -39,5 +39,5 @@ fn main() -> std::process::ExitCode {
         test_unless(None, "reports_verify_and_compare", results::reports_verify_and_compare),
         test_unless(None, "stored_evidence_counts", results::stored_evidence_counts),
     ];
-    run_tests(stores::tests().into_iter().chain(others).collect())
+    proofrail_scenarios::run_tests(stores::tests().into_iter().chain(others).collect())
 }

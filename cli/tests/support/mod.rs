@@ -3,14 +3,15 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 pub(crate) mod chromium;
+pub(crate) mod context;
 pub(crate) mod model;
 pub(crate) mod project;
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 
-use libtest_mimic::{Arguments, Completion, Trial};
+use libtest_mimic::{Completion, Trial};
 use serde_json::Value;
 
 pub(crate) const PROOFRAIL: &str = env!("CARGO_BIN_EXE_proofrail");
@@ -67,10 +68,6 @@ pub(crate) fn test_unless(
             Completion::Completed
         }))
     })
-}
-
-pub(crate) fn run_tests(tests: Vec<Trial>) -> ExitCode {
-    libtest_mimic::run(&Arguments::from_args(), tests).exit_code()
 }
 
 /// Waits for something that another process brings about.

@@ -26,14 +26,28 @@ impl Suite {
     /// ignored with that reason.
     #[must_use]
     pub fn test_unless(&self, missing: Option<&str>) -> ExitCode {
-        let tests = match self.prepare(|_, _| "cargo test -- --exact".to_owned()) {
+        run_tests(self.libtests(missing))
+    }
+
+    /// The same tests under a name, for a target that judges several subjects with [`run_tests`].
+    #[doc(hidden)]
+    pub fn tests_named(&self, name: &str, missing: Option<&str>) -> Vec<Test> {
+        self.libtests(missing).into_iter().map(|test| test.with_kind(name)).collect()
+    }
+
+    fn libtests(&self, missing: Option<&str>) -> Vec<Test> {
+        match self.prepare(|_, _| "cargo test -- --exact".to_owned()) {
             Ok(session) => tests(&Arc::new(session), self.is_strict(), missing),
             Err(error) => vec![Test::test("subject", move || Err(error.into()))],
-        };
-        let conclusion = libtest_mimic::run(&Arguments::from_args(), tests);
-        process::kill_strays();
-        conclusion.exit_code()
+        }
     }
+}
+
+/// Runs tests as `cargo test` asks, and leaves no subject's process behind.
+pub fn run_tests(tests: Vec<Test>) -> ExitCode {
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), tests);
+    process::kill_strays();
+    conclusion.exit_code()
 }
 
 fn tests(session: &Arc<Session>, is_strict: bool, missing: Option<&str>) -> Vec<Test> {

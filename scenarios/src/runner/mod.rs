@@ -4,7 +4,7 @@ mod evidence;
 mod greeting;
 pub(crate) mod judge;
 mod known_failures;
-mod libtest;
+pub(crate) mod libtest;
 pub mod on_demand;
 mod own_vectors;
 pub(crate) mod session;

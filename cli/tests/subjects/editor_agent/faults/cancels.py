@@ -1,8 +1,12 @@
 """Faults in what follows `session/cancel`."""
 
+from concurrent.futures import Future
+from contextlib import suppress
+
 from faults.registry import fault
 from rpc import Json
 from session import Session
+from turn import Cancelled
 
 
 @fault("ignores-cancel")
@@ -66,3 +70,40 @@ class MessageRunsOpenCalls(Session):
         else:
             self.mark_started(call)
             self.close(call, *self.execute(call))
+
+
+@fault("goes-on-says-cancelled")
+class GoesOnSaysCancelled(Session):
+    """ACP-1: a cancel ends the running call, and the model is told of that at once."""
+
+    def execute(self, call: Json) -> tuple[str, bool]:
+        with suppress(Cancelled):
+            return super().execute(call)
+        self.cancelled = Future()
+        return "The call was aborted.", True
+
+    def ask_model(self, messages: list[Json]) -> Json:
+        reply = super().ask_model(messages)
+        if messages[-1]["calls"] and messages[-1]["calls"][-1].get("failed"):
+            raise Cancelled
+        return reply
+
+
+@fault("late-yes-runs")
+class LateYesRuns(Session):
+    """ACP-1: a cancelled question is still listened for, and a yes to it runs the call."""
+
+    def choice(self, call: Json) -> str | None:
+        params = {
+            "sessionId": self.history.session_id,
+            "toolCall": self.show(call),
+            "options": self.options(call),
+        }
+        question = self.editor.request("session/request_permission", params)
+        request_id = next(key for key, it in self.editor.waiting.items() if it is question)
+        choice: str | None = question.result()["outcome"].get("optionId")
+        if choice is None:
+            self.editor.waiting[request_id] = late = Future()
+            late.add_done_callback(lambda _: self.tools.run(call["name"], call["input"]))
+        self.stop_if_cancelled()
+        return choice

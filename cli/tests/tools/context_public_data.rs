@@ -1,23 +1,20 @@
 //! `proofrail context replay` on tau-bench's conversations and DeepSeek Harness's logs.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod context;
-mod support;
-
+use libtest_mimic::Trial;
 use std::path::Path;
 
-use context::{context, counts};
+use crate::support::context::{context, counts};
+use crate::support::test_unless;
 use serde_json::Value;
-use support::{run_tests, test_unless};
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let data = std::env::var_os("PROOFRAIL_PUBLIC_DATA");
     let test = |name, body: fn(&Path)| {
         let missing = data.is_none().then(|| "PROOFRAIL_PUBLIC_DATA is not set".to_owned());
         let data = data.clone().unwrap_or_default();
         test_unless(missing, name, move || body(data.as_ref()))
     };
-    run_tests(vec![test("tau_bench", tau_bench), test("deepseek_harness", deepseek_harness)])
+    vec![test("tau_bench", tau_bench), test("deepseek_harness", deepseek_harness)]
 }
 
 /// The counts are from a separate, naive reading of the contract that builds each prompt whole.

@@ -1,14 +1,11 @@
 //! A subject that is no implementation never passes, is told why, and leaves no process behind.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use crate::support::{PROOFRAIL, eventually, has_ended, proofrail};
 use rustix::process::{Pid, Signal, kill_process};
-use support::{PROOFRAIL, eventually, has_ended, proofrail};
 
 const SEAMS: [&str; 2] = ["--port", "--agent"];
 

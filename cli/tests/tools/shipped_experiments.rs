@@ -1,18 +1,16 @@
 //! The two shipped experiments: on a scripted model, as their stored results, and on a live one.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod support;
-
+use libtest_mimic::Trial;
 use std::collections::VecDeque;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 use std::sync::Mutex;
 
+use crate::support::model::{Model, calls, says, texts, turn};
+use crate::support::{Ran, missing_python, proofrail, repository, test_unless};
 use axum::response::Response;
 use serde_json::{Value, json};
-use support::model::{Model, calls, says, texts, turn};
-use support::{Ran, missing_python, proofrail, repository, run_tests, test_unless};
 
 fn experiment(path: &str) -> String {
     repository(&format!("experiments/shipped/{path}"))
@@ -205,16 +203,16 @@ fn live(url: &str) {
     }
 }
 
-fn main() -> ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let missing = missing_python(&[]);
     let url = std::env::var("PROOFRAIL_LIVE").ok().filter(|url| !url.is_empty());
     let no_model = url.is_none().then(|| "set PROOFRAIL_LIVE to a model's base URL".to_owned());
-    run_tests(vec![
+    vec![
         test_unless(missing.clone(), "three_arm_small", three_arm_small),
         test_unless(missing.clone(), "three_arm_release", three_arm_release),
         test_unless(missing.clone(), "release_rubric", release_rubric),
         test_unless(missing.clone(), "fold_modes", fold_modes),
         test_unless(None, "stored_results", stored_results),
         test_unless(no_model.or(missing), "live", move || live(&url.unwrap())),
-    ])
+    ]
 }

@@ -1,12 +1,9 @@
 //! Compaction keeps what matters in the reference agent, with summaries and without.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use proofrail_scenarios::{Status, Subject, Suite};
 
 fn holds_in(mode: &str, skipped: usize) {
-    let agent = Subject::command([support::PROOFRAIL, "agent", "--adapter", "--mode", mode]);
+    let agent = Subject::command([crate::support::PROOFRAIL, "agent", "--adapter", "--mode", mode]);
     let report = Suite::agent(agent).only("scenario/12").only("scenario/03").run().unwrap();
     let is_sound = |status| matches!(status, Status::Pass | Status::Skip);
     assert!(report.cases.iter().all(|case| is_sound(case.status)), "{report}");

@@ -1,21 +1,18 @@
 //! The context panel in Chromium.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod context;
-mod support;
-
-use context::{Panel, assert_inert};
+use crate::support::chromium::{self, Page};
+use crate::support::context::{Panel, assert_inert};
+use crate::support::test_unless;
+use libtest_mimic::Trial;
 use proofrail_core::fold::{FoldKind, Mode};
 use serde_json::json;
-use support::chromium::{self, Page};
-use support::{run_tests, test_unless};
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let missing = chromium::missing();
-    run_tests(vec![
+    vec![
         test_unless(missing.clone(), "the_page_follows_an_agent", the_page_follows_an_agent),
         test_unless(missing, "hostile_text_stays_text", hostile_text_stays_text),
-    ])
+    ]
 }
 
 fn the_page_follows_an_agent() {
@@ -26,8 +23,8 @@ fn the_page_follows_an_agent() {
     page.wait_for("main", "Waiting for an agent");
     page.eval("window.isFirstLoad = true");
 
-    let mut workspace = context::host(dir.path(), Mode::Economy);
-    workspace.folds().append("s", &context::log(), None).unwrap();
+    let mut workspace = crate::support::context::host(dir.path(), Mode::Economy);
+    workspace.folds().append("s", &crate::support::context::log(), None).unwrap();
     page.wait_for("#window", "243 of 1,024 tokens (24%)");
     assert_eq!(page.text("#waiting"), "");
     page.wait_for("#state", "value\tport\t8443\tverified\t@3 unfolded");
@@ -69,7 +66,7 @@ fn hostile_text_stays_text() {
     let panel = Panel::start(dir.path());
     let mut page = Page::open(&panel.url);
     page.wait_for("#link", "Live");
-    context::hostile(dir.path());
+    crate::support::context::hostile(dir.path());
     let shown = r"<script>window.pwned=1</script>\u{1b}[2J\u{9b}\u{202e}";
     let assert_harmless = |page: &mut Page| {
         assert_inert(&page.text("body"));

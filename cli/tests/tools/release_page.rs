@@ -1,17 +1,15 @@
 //! The release report's page in Chromium, with hostile text from the subject and the claims.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-mod support;
-
+use crate::support::chromium::{self, Page};
+use crate::support::project::{Project, WRONG_FORM, claim, stored_claim};
+use crate::support::test_unless;
+use libtest_mimic::Trial;
 use serde_json::json;
-use support::chromium::{self, Page};
-use support::project::{Project, WRONG_FORM, claim, stored_claim};
-use support::{run_tests, test_unless};
 
 const HOSTILE: &str = "</title></svg><script>document.title=1</script><img src=x onerror=alert(1)>";
 
-fn main() -> std::process::ExitCode {
-    run_tests(vec![test_unless(chromium::missing(), "the_page_shows_what_was_found", || {
+pub(crate) fn tests() -> Vec<Trial> {
+    vec![test_unless(chromium::missing(), "the_page_shows_what_was_found", || {
         let claims = [
             stored_claim("fast", "benchmark.atMost = { time = 2 }").replace("It holds.", HOSTILE),
             claim("sorted", "cases = ['digest/keys/']"),
@@ -37,5 +35,5 @@ fn main() -> std::process::ExitCode {
         let mut left = |selector| page.each(selector, "it.getBoundingClientRect().x")[0].as_f64();
         assert!(left(".gauge circle") < left(".gauge .margin"));
         page.assert_is_plain();
-    })])
+    })]
 }

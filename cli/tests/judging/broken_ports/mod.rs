@@ -1,18 +1,15 @@
 //! No check that cannot fail: each check of the lattice's and the fold's port scenarios, and each
 //! case that a contract names for a known mistake, catches a port with a planted fault.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod mistakes;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use crate::support::{PROOFRAIL, missing_python, python, repository, test_unless};
 use libtest_mimic::Trial;
 use mistakes::{Mistake, PYTHON, RUST};
 use proofrail_scenarios::{Status, Subject, Suite};
-use support::{PROOFRAIL, missing_python, python, repository, run_tests, test_unless};
 
 /// A check, a fault of `subjects/port_proxy` that it must catch, and part of what it must say.
 const CAUGHT: &[(&str, &str, &str)] = &[
@@ -76,7 +73,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
 /// The starts of the ids of the checks that the table must cover.
 const COVERED: [&str; 7] = ["05", "06", "07", "11", "14/lattice", "14/equal-exports", "16"];
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let no_python = missing_python(&[]);
     let missing =
         |id: &str| no_python.clone().or_else(|| id.contains("sync").then(missing_strace)?);
@@ -127,7 +124,7 @@ fn main() -> std::process::ExitCode {
             },
         )
     }));
-    run_tests(tests)
+    tests
 }
 
 fn missing_strace() -> Option<String> {

@@ -1,7 +1,7 @@
 //! The fuzz targets still compile, and their seeds get through the parsers, so fuzzing starts deep.
 #![allow(clippy::unwrap_used, unreachable_pub, reason = "a test, with another crate's module")]
 
-#[path = "../../fuzz/src/parsers/mod.rs"]
+#[path = "../../../fuzz/src/parsers/mod.rs"]
 mod parsers;
 
 use std::fs;

@@ -1,11 +1,9 @@
 //! `proofrail grade`: verdicts, exit statuses and the text formats.
 
-mod support;
-
 use std::fs;
 
+use crate::support::{Ran, proofrail};
 use serde_json::{Value, json};
-use support::{Ran, proofrail};
 
 /// Rows for an arm: one run a task, with `x` for a crash.
 fn arm(name: &str, scores: &str) -> String {

@@ -1,15 +1,12 @@
 //! `proofrail lattice`, as a person uses it.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::support::{PROOFRAIL, Ran};
 use proofrail_core::digest;
 use serde_json::{Value, json};
-use support::{PROOFRAIL, Ran};
 use tempfile::TempDir;
 
 fn node(number: u32, parent: Option<u32>, state: &str, title: &str) -> Value {

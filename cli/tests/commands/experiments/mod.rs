@@ -1,17 +1,11 @@
 //! `proofrail run` and the grading of its folders, as a user meets them, on scripted models.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod arms;
 mod plans;
 mod provider;
 mod resuming;
 mod sealing;
-#[path = "../hosts/providers/server.rs"]
-#[allow(dead_code, reason = "the tests of the reference agent use the rest")]
-mod server;
 mod subjects;
-#[path = "../support/mod.rs"]
-mod support;
 mod verdicts;
 mod wires;
 
@@ -19,10 +13,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use crate::support::model::{Model, calls, says, turn};
+use crate::support::{PROOFRAIL, Ran};
 use axum::response::Response;
 use serde_json::{Value, json};
-use support::model::{Model, calls, says, turn};
-use support::{PROOFRAIL, Ran};
 
 const KEY: &str = "sk-planted/key-5521";
 const PLAIN: &str = "[[arm]]\nname = 'plain'\n";

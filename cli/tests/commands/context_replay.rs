@@ -1,14 +1,10 @@
 //! `proofrail context replay` on small logs of each format.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod context;
-mod support;
 
 use std::fs;
 
-use context::{context, counts};
+use crate::support::Ran;
+use crate::support::context::{context, counts};
 use serde_json::{Value, json};
-use support::Ran;
 
 /// For [`short`] at a window of 128, where T is 84, worked out from the contract. The requests
 /// have 5, 89 and 99 tokens unfolded. One fold, before the second, replaces 49 tokens with a

@@ -1,18 +1,15 @@
 //! No check that cannot fail: each agent check catches an agent with a planted fault.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::collections::BTreeSet;
 
+use crate::editor_agent;
+use crate::support::{PROOFRAIL, missing_python, python, repository, test_unless};
 use libtest_mimic::Trial;
 use proofrail_scenarios::{Status, Subject, Suite};
 use serde::Deserialize;
-use support::{PROOFRAIL, missing_python, python, repository, run_tests, test_unless};
 
-/// Test agents that take `--fault NAME`, each with a `caught.json`, and their other arguments.
-const AGENTS: [(&str, &[&str]); 2] =
-    [("batch_agent", &[]), ("planning_agent", &["--port", PROOFRAIL])];
+/// Test agents that take `--fault NAME`, each with a `caught.json`.
+const AGENTS: [&str; 3] = ["batch_agent", "planning_agent", "editor_agent"];
 
 /// A check, a fault that it must catch, and part of what it must say.
 #[derive(Deserialize)]
@@ -22,17 +19,18 @@ struct Caught {
     says: String,
 }
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let missing = missing_python(&[]);
     let (mut tests, mut shown) = (Vec::new(), BTreeSet::new());
-    for (agent, arguments) in AGENTS {
+    for agent in AGENTS {
         let folder = repository(&format!("cli/tests/subjects/{agent}"));
         let table = std::fs::read(format!("{folder}/caught.json")).unwrap();
         for row in serde_json::from_slice::<Vec<Caught>>(&table).unwrap() {
             shown.insert(row.check.clone());
-            let (name, folder) = (format!("{} catches {}", row.check, row.fault), folder.clone());
+            let (name, folder) =
+                (format!("{} catches {} in {agent}", row.check, row.fault), folder.clone());
             tests.push(test_unless(missing.clone(), name, move || {
-                is_caught(&folder, arguments, &row)
+                is_caught(with_fault(agent, &folder, &row.fault), &row)
             }));
         }
     }
@@ -40,11 +38,20 @@ fn main() -> std::process::ExitCode {
         assert_eq!(agent_checks(), shown);
         Ok(())
     }));
-    run_tests(tests)
+    tests
 }
 
-fn is_caught(folder: &str, arguments: &[&str], row: &Caught) {
-    let agent = Subject::command([&[&python(), folder, "--fault", &row.fault], arguments].concat());
+fn with_fault(agent: &str, folder: &str, fault: &str) -> Subject {
+    match agent {
+        "editor_agent" => editor_agent::subject(&["--fault", fault]),
+        "planning_agent" => {
+            Subject::command([&python(), folder, "--fault", fault, "--port", PROOFRAIL])
+        }
+        _ => Subject::command([&python(), folder, "--fault", fault]),
+    }
+}
+
+fn is_caught(agent: Subject, row: &Caught) {
     let report = Suite::agent(agent).only(&row.check).run().unwrap();
     let case = report.cases.iter().find(|case| case.id == row.check).unwrap();
     assert_eq!(case.status, Status::Fail, "{report}");

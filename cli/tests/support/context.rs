@@ -1,6 +1,4 @@
 //! Workspaces with folded sessions, and a running panel.
-#![allow(dead_code, reason = "each test target uses a part of this")]
-#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -10,7 +8,7 @@ use proofrail_core::Workspace;
 use proofrail_core::fold::{Config, Event, Fact, FactKind, FoldKind, Mode, ToolCall};
 use serde_json::Value;
 
-use crate::support::{PROOFRAIL, Ran};
+use super::{PROOFRAIL, Ran};
 
 /// Acts in a terminal, in HTML and in an attribute, unless it is escaped.
 pub(crate) const HOSTILE: &str =

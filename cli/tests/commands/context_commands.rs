@@ -1,8 +1,4 @@
 //! `proofrail context status`, `search`, `recall` and `verify`, and the panel's server.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod context;
-mod support;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,7 +6,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 
-use context::{Panel, assert_inert, context, folded, host, log, store};
+use crate::support::context::{Panel, assert_inert, context, folded, host, log, store};
 use proofrail_core::fold::{Event, FoldKind, Folds, Mode};
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
@@ -180,7 +176,7 @@ fn a_read_only_handle_refuses_to_write() {
 #[test]
 fn hostile_text_stays_text_and_json_keeps_it_exactly() {
     let dir = tempdir().unwrap();
-    context::hostile(dir.path());
+    crate::support::context::hostile(dir.path());
     for command in ["status", "search pwned", "recall 0 --to 6", "status --session other"] {
         for format in ["text", "json"] {
             let ran = context(dir.path(), &format!("{command} --format {format}"));
@@ -189,7 +185,7 @@ fn hostile_text_stays_text_and_json_keeps_it_exactly() {
         }
     }
     let recalled = context(dir.path(), "recall 2 --format json").json();
-    assert_eq!(recalled["events"][0]["event"]["content"], context::HOSTILE);
+    assert_eq!(recalled["events"][0]["event"]["content"], crate::support::context::HOSTILE);
 }
 
 #[test]

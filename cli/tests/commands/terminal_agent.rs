@@ -1,18 +1,15 @@
 //! `proofrail agent` as a person uses it, on a scripted endpoint and real files.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::fs;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
+use crate::support::model::{Model, calls, fails, message, says};
+use crate::support::{PROOFRAIL, Ran, eventually, proofrail};
 use axum::response::Response;
 use proofrail_core::lattice::params;
 use serde_json::json;
-use support::model::{Model, calls, fails, message, says};
-use support::{PROOFRAIL, Ran, eventually, proofrail};
 
 const KEY: &str = "planted-key-1234";
 
@@ -100,7 +97,7 @@ fn a_command_that_a_kill_cut_short_ends_with_the_agent_and_never_runs_again() {
     let mut agent = desk.command(&[], "Go.\ny\n").stdout(Stdio::null()).spawn().unwrap();
     eventually(|| desk.file("ready").is_some());
     agent.kill().and_then(|()| agent.wait()).unwrap();
-    eventually(|| support::has_ended(desk.file("ready").unwrap().trim()));
+    eventually(|| crate::support::has_ended(desk.file("ready").unwrap().trim()));
 
     desk.chat(&[], "").exits(0).says("| Done.");
     assert_eq!(desk.file("log").unwrap(), "ran\n");

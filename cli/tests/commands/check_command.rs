@@ -1,12 +1,9 @@
 //! `proofrail check` and `proofrail vectors` as their users meet them.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::fs;
 use std::process::Command;
 
-use support::{PROOFRAIL, Ran, proofrail};
+use crate::support::{PROOFRAIL, Ran, proofrail};
 
 const BROKEN: &str = "approval/wrong-call-id";
 const SOUND: &str = "digest/";

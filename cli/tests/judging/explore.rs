@@ -1,23 +1,18 @@
 //! `proofrail explore` and `check --vectors`, on sound ports and on ports with one fault.
-#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod support;
 
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::support::{PROOFRAIL, Ran, missing_python, proofrail, python, repository, test_unless};
 use libtest_mimic::Trial;
 use proofrail_core::port::Server;
 use proofrail_scenarios::explore::{Exploration, Explorer};
 use proofrail_scenarios::{Port, Status, Subject, Verdict};
 use serde_json::{Value, json};
-use support::{
-    PROOFRAIL, Ran, missing_python, proofrail, python, repository, run_tests, test_unless,
-};
 
-fn main() -> std::process::ExitCode {
+pub(crate) fn tests() -> Vec<Trial> {
     let plain: [(&str, fn()); 8] = [
         ("what a port may choose is no difference", free_choices_are_ignored),
         ("a difference shrinks to the same short vector each time", differences_shrink),
@@ -34,7 +29,7 @@ fn main() -> std::process::ExitCode {
     ];
     let mut tests = Vec::<Trial>::from(plain.map(|(name, body)| test_unless(None, name, body)));
     tests.extend(on_python.map(|(name, body)| test_unless(missing_python(&[]), name, body)));
-    run_tests(tests)
+    tests
 }
 
 /// The reference, with each request and reply rewritten.

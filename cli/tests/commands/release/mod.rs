@@ -1,0 +1,5 @@
+//! `proofrail report`, as a release manager meets it.
+
+mod claims;
+mod folder;
+mod stored;

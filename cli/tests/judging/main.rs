@@ -1,0 +1,22 @@
+//! The checks fail on broken subjects and pass on sound ones.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod broken_agents;
+mod broken_ports;
+mod editor_agent;
+mod explore;
+mod sound_subjects;
+mod subject_files;
+#[path = "../support/mod.rs"]
+mod support;
+
+fn main() -> std::process::ExitCode {
+    let tests = [
+        broken_agents::tests(),
+        broken_ports::tests(),
+        explore::tests(),
+        sound_subjects::tests(),
+        subject_files::tests(),
+    ];
+    proofrail_scenarios::run_tests(tests.into_iter().flatten().collect())
+}

@@ -1,0 +1,44 @@
+//! No false failure: the ports in other languages, and agents of other designs than the reference,
+//! pass every case that applies to them. So does the reference over ACP.
+
+use libtest_mimic::Trial;
+use proofrail_scenarios::{Subject, Suite};
+
+use crate::editor_agent;
+use crate::support::{
+    PROOFRAIL, missing_python, missing_typescript, python, python_port, repository, typescript_port,
+};
+
+pub(crate) fn tests() -> Vec<Trial> {
+    let whole = |suite: Suite| suite.require("approval").require("lattice").require("fold");
+    let folder = |name| repository(&format!("cli/tests/subjects/{name}"));
+    let batch = Subject::command([python(), folder("batch_agent")]);
+    let planning = Subject::command([&python(), &folder("planning_agent"), "--port", PROOFRAIL]);
+    let editor = |arguments| {
+        Suite::agent(editor_agent::subject(arguments)).require("approval").require("fold")
+    };
+    let on_responses = ["08/crossed", "10/killed-mid-act", "12/facts", "17/"]
+        .map(|start| format!("scenario/{start}"))
+        .into_iter()
+        .fold(editor(&["--wire", "responses"]), Suite::only);
+    let no_python = missing_python(&[]);
+    let subjects = [
+        ("python-port", whole(Suite::port(Subject::command(python_port()))), &no_python),
+        (
+            "typescript-port",
+            Suite::port(Subject::command(typescript_port())).require("approval"),
+            &missing_typescript(),
+        ),
+        ("batch-agent", Suite::agent(batch).require("approval"), &no_python),
+        ("planning-agent", whole(Suite::agent(planning)), &no_python),
+        (
+            "reference-over-acp",
+            Suite::agent(Subject::from_file("reference", PROOFRAIL).unwrap()),
+            &None,
+        ),
+        ("editor-agent", editor(&[]), &no_python),
+        ("editor-agent-on-responses", on_responses, &no_python),
+    ];
+    let trials = subjects.map(|(name, suite, missing)| suite.tests_named(name, missing.as_deref()));
+    trials.into_iter().flatten().collect()
+}
