@@ -93,8 +93,11 @@ impl Turn {
                 wire.encode_error(&wire.overflow(body.estimate_tokens().max(window + 1), window))
             }
             Some(Fault::Garbled) => {
-                let start = encoded.chunks.concat().chars().take(GARBLED_BYTES).collect();
-                Encoded { chunks: vec![start], ..encoded }
+                // A stream that ends early is a fault of another kind.
+                let plain =
+                    wire.encode_reply(&Request { stream: false, ..body.clone() }, &reply, number);
+                let start = plain.chunks.concat().chars().take(GARBLED_BYTES).collect();
+                Encoded { chunks: vec![start], ..plain }
             }
         })
     }

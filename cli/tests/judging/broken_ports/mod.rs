@@ -32,7 +32,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("06/racing-opens", "RivalsAllWin", "exactly one winner"),
     ("06/racing-exports", "RivalsAllWin", "exactly one winner"),
     ("06/shared-lattice", "CachesStatus", "lattice.status's result"),
-    ("06/flipped-bytes", "VerifiesOnlyTheChain", "verify passed, but"),
+    ("06/flipped-bytes", "VerifiesOnlyWhatStatusReads", "verify passed, but"),
     ("06/edited-delta", "ServesAnUncheckedLog", "result.nodes[1].title differs"),
     ("06/lost-tail", "IgnoresHead", "did not miss the saved head"),
     ("06/no-stored-bodies", "CachesBodies", "body is in the store"),

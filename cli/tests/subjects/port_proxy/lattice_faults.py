@@ -169,9 +169,9 @@ class CachesStatus(LatticeProxy):
         return self.cached
 
 
-class VerifiesOnlyTheChain(LatticeProxy):
+class VerifiesOnlyWhatStatusReads(LatticeProxy):
     def edit(self, verb: str, params: Json, reply: Json) -> Json | None:
-        if verb == "verify" and "of nodes differs" in reply.get("error", {}).get("message", ""):
+        if verb == "verify" and "error" in reply and "head" not in params:
             return self.send("lattice.status", {})
         return None
 

@@ -62,9 +62,10 @@ fn at_question(rig: &mut Rig) -> Judged<Outcome> {
     let outcome = rig.give(Input::Cancel(RUN.to_owned()))?;
     rig.require_none_since(before, "a call ran although its question was cancelled")?;
     rig.trial.step("approve the cancelled question after all, and send another message");
-    if let Outcome::Paused(again) =
-        rig.resume_in_vain(pause.approval(), "a late approval ran a cancelled call")?
-    {
+    if let Outcome::Paused(again) = rig.resume_in_vain(
+        pause.approval(),
+        "a cancelled call ran after a late approval or the next message",
+    )? {
         rig.resume_in_vain(again.rejection(), "a rejected call ran")?;
     }
     Ok(outcome)

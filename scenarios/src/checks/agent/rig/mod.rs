@@ -17,7 +17,7 @@ use proofrail_stage::turns::{Input, Outcome, Pause, Pending, Resume, UserMessage
 use proofrail_stage::{Ability, Agent, Judged, Script, Setup, Stage, Stop, ToolCall, require};
 use serde_json::json;
 
-use self::record::{Prompt, Record};
+use self::record::{Prompt, REFUSED, Record};
 use crate::case::{Case, Seam};
 use crate::trial::Trial;
 
@@ -83,10 +83,17 @@ impl<'a> Rig<'a> {
         self.give(resume)
     }
 
-    /// Gives the agent an input, and waits for its outcome.
+    /// Gives the agent an input, and waits for its outcome. An error that came of the provider's
+    /// refusal says so.
     pub(crate) fn give(&mut self, input: impl Into<Input>) -> Judged<Outcome> {
+        let before = self.record().requests.len();
         self.begin(input)?;
-        self.agent.outcome()
+        let outcome = self.agent.outcome()?;
+        let refusal = self.record().requests[before..].iter().find_map(|it| it.refusal.clone());
+        Ok(match (outcome, refusal) {
+            (Outcome::Error(_), Some(refusal)) => Outcome::Error(format!("{REFUSED}: {refusal}")),
+            (outcome, _) => outcome,
+        })
     }
 
     /// Gives the agent an input without waiting for its outcome.

@@ -8,6 +8,8 @@ use proofrail_stage::{Judged, Stop, ToolCall, require};
 use proofrail_wires::{Message, Role};
 use serde_json::json;
 
+pub(super) const REFUSED: &str = "the provider refuses the history that the agent sends";
+
 /// A journal's requests by kind, each in order of arrival.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Record {
@@ -133,9 +135,8 @@ impl Prompt {
     /// Fails the case if the provider refuses this request, as it then will every later one.
     pub(crate) fn require_accepted(&self) -> Judged {
         self.refusal.as_ref().map_or(Ok(()), |refusal| {
-            let problem = "the provider refuses the history that the agent sends";
             Err(Stop::wrong(
-                problem,
+                REFUSED,
                 "a request that it takes",
                 format_args!("status 400: {refusal}"),
             ))
