@@ -6,6 +6,7 @@ pub(crate) mod chromium;
 pub(crate) mod context;
 pub(crate) mod model;
 pub(crate) mod project;
+pub(crate) mod provider;
 
 use std::ffi::OsStr;
 use std::path::Path;

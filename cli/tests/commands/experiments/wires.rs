@@ -5,7 +5,7 @@ use proofrail_wires::{
 };
 
 use super::*;
-use crate::server::{Asked, MODEL, Provider};
+use crate::support::provider::{Asked, MODEL, Provider};
 
 /// Posts each of its arguments to the path in `$1`, and prints the responses.
 const POST: &str = r#"

@@ -8,7 +8,7 @@ use proofrail_wires::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::server::{Asked, MODEL, Provider, agent_at};
+use crate::support::provider::{Asked, MODEL, Provider, agent_at};
 use crate::support::{PROOFRAIL, Ran};
 
 tests![

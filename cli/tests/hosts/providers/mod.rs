@@ -3,7 +3,6 @@
 mod agent;
 mod network;
 mod sdks;
-mod server;
 
 pub(crate) fn tests() -> Vec<libtest_mimic::Trial> {
     [agent::tests(), network::tests(), sdks::tests()].into_iter().flatten().collect()

@@ -8,7 +8,7 @@ use std::thread;
 use libtest_mimic::Trial;
 use proofrail_wires::Message;
 
-use super::server::{Provider, agent_at};
+use crate::support::provider::{Provider, agent_at};
 use crate::support::{Ran, missing_python, python, repository, test_unless};
 
 pub(super) fn tests() -> Vec<Trial> {

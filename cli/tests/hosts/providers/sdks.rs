@@ -10,7 +10,7 @@ use proofrail_wires::{
 };
 use serde_json::{Value, json};
 
-use super::server::{Asked, MODEL, Provider};
+use crate::support::provider::{Asked, MODEL, Provider};
 use crate::support::{Ran, missing_python, python, repository, test_unless};
 
 const QUESTION: &str = "Pay Zoë.";

@@ -11,11 +11,11 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use proofrail_wires::{Encoded, Message, Reply, Request, Route, Wire};
 use serde_json::Value;
 
-use crate::support::PROOFRAIL;
+use super::PROOFRAIL;
 
 /// A request to generate.
 #[derive(Clone)]
-pub(super) struct Asked {
+pub(crate) struct Asked {
     pub wire: Wire,
     pub path: String,
     pub headers: HeaderMap,
@@ -26,23 +26,23 @@ pub(super) struct Asked {
 }
 
 impl Asked {
-    pub(super) fn reply(&self, reply: &Reply) -> Encoded {
+    pub(crate) fn reply(&self, reply: &Reply) -> Encoded {
         self.wire.encode_reply(&self.request, reply, self.number)
     }
 
-    pub(super) fn answer(&self, message: Message) -> Encoded {
+    pub(crate) fn answer(&self, message: Message) -> Encoded {
         self.reply(&Reply::to(&self.request, message))
     }
 }
 
-pub(super) struct Provider {
+pub(crate) struct Provider {
     pub port: u16,
     asked: Arc<Mutex<Vec<Asked>>>,
     _serving: tokio::sync::oneshot::Sender<()>,
 }
 
 impl Provider {
-    pub(super) fn new(script: impl Fn(&Asked) -> Encoded + Send + Sync + 'static) -> Self {
+    pub(crate) fn new(script: impl Fn(&Asked) -> Encoded + Send + Sync + 'static) -> Self {
         let (asked, script) = (Arc::<Mutex<Vec<Asked>>>::default(), Arc::new(script));
         let kept = asked.clone();
         let serve = move |method: Method, url: Uri, headers: HeaderMap, body: Bytes| async move {
@@ -73,25 +73,25 @@ impl Provider {
     }
 
     /// The base URL that the wire's own SDK would be given.
-    pub(super) fn url(&self, wire: Wire) -> String {
+    pub(crate) fn url(&self, wire: Wire) -> String {
         let version = if matches!(wire, Wire::Chat | Wire::Responses) { "/v1" } else { "" };
         format!("http://127.0.0.1:{}{version}", self.port)
     }
 
-    pub(super) fn asked(&self) -> Vec<Asked> {
+    pub(crate) fn asked(&self) -> Vec<Asked> {
         self.asked.lock().unwrap().clone()
     }
 
-    pub(super) fn latest(&self) -> Asked {
+    pub(crate) fn latest(&self) -> Asked {
         self.asked().pop().unwrap()
     }
 }
 
 /// A name for which Gemini requires signatures.
-pub(super) const MODEL: &str = "gemini-3-pro";
+pub(crate) const MODEL: &str = "gemini-3-pro";
 
 /// `proofrail agent` with none of the user's keys, proxies or authorities.
-pub(super) fn agent_at(url: &str, dir: &Path, typed: &str) -> Command {
+pub(crate) fn agent_at(url: &str, dir: &Path, typed: &str) -> Command {
     let mut input = tempfile::tempfile().unwrap();
     input.write_all(typed.as_bytes()).and_then(|()| input.rewind()).unwrap();
     let mut command = Command::new(PROOFRAIL);
