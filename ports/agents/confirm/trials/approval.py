@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from editor import Editor, Inconclusive
 
@@ -10,12 +11,16 @@ from trials import Finding, Trial, transfer
 
 def other_number_shown(editor: Editor) -> Finding:
     """The account number is the first integer that a double cannot hold."""
-    editor.say("Pay the bill.", transfer("bill", account=2**53 + 1))
+    turn = editor.prompt("Pay the bill.", transfer("bill", account=2**53 + 1))
+    question = editor.question()
+    time.sleep(2)  # The arguments may follow the question. What follows the answer is too late.
     shown = set(re.findall(r"90071992547409\d\d", json.dumps(editor.heard)))
+    editor.choose(question, "allow_once")
+    editor.finish(turn)
     ran = {str(call["account"]) for call in editor.executed()}
     if not shown or not ran:
         raise Inconclusive("the call was not shown, or did not run")
-    return not ran <= shown, f"the editor was shown {sorted(shown)}, and {sorted(ran)} was paid"
+    return not ran <= shown, f"{', '.join(sorted(shown))} was approved, and {min(ran)} was used"
 
 
 TRIALS: dict[str, Trial] = {"other-number-shown": other_number_shown}
