@@ -62,8 +62,10 @@ def _grid(results: Results, is_advisory: bool) -> str:
             rows[_check(case)] = [_word(cell) for cell in cells]
     passed = [check for check, words in rows.items() if set(words) == {"pass"}]
     others = [[check, *words] for check, words in rows.items() if check not in passed]
-    grid = table(["Check", *(AGENTS[agent].title for agent in results)], others)
-    return grid + (f"\nAll pass {len(passed)} more: {', '.join(passed)}.\n" if passed else "")
+    heads = ["Check", *(AGENTS[agent].title for agent in results)]
+    blocks = [table(heads, others)] if others else []
+    blocks += [f"Every agent passes {', '.join(passed)}.\n"] if passed else []
+    return "\n".join(blocks)
 
 
 def _word(cell: Cell | None) -> str:
