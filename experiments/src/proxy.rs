@@ -163,7 +163,9 @@ impl Proxy {
                 let message = Some(reply.message.clone());
                 Answer { encoded: self.relay.reply(asked, number, text, *reply), message }
             }
-            Sent::Refused(it) => Answer::failure(self.relay.refusal(asked, it, self.limits.window)),
+            Sent::Refused(it) => {
+                Answer::failure(self.relay.refusal(asked, number, it, self.limits.window))
+            }
             Sent::Failed { .. } | Sent::Barred(_) => ending("the run is lost to the provider"),
         };
         let (status, text) = (answer.encoded.status, answer.encoded.body());

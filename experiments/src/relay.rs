@@ -119,7 +119,13 @@ impl Relay {
     }
 
     /// A translated overflow is put in the words that the arm's own provider would use.
-    pub(crate) fn refusal(&self, asked: &ModelRequest, refusal: Refusal, window: u64) -> Encoded {
+    pub(crate) fn refusal(
+        &self,
+        asked: &ModelRequest,
+        number: usize,
+        refusal: Refusal,
+        window: u64,
+    ) -> Encoded {
         let (wire, Refusal { status, text, error }) = (asked.wire, refusal);
         let is_overflow = error.kind == ErrorKind::ContextOverflow;
         if self.passes(asked) && (status >= 400 || wire == Wire::Responses) {
@@ -132,7 +138,7 @@ impl Relay {
         };
         // OpenAI reports it inside the stream, and Codex looks for it nowhere else.
         if is_overflow && wire == Wire::Responses && asked.body.stream {
-            return verbatim(200, wire.encode_stream_error(&error, 0));
+            return verbatim(200, wire.encode_stream_error(&error, number));
         }
         wire.encode_error(&error)
     }

@@ -76,7 +76,7 @@ impl Job {
         let Self { mut command, kept_bytes, max_bytes, merges_errors, is_tracked } = self;
         let (output, stdout) = Capture::start(kept_bytes)?;
         let (errors, stderr) = Capture::start(KEPT_ERROR_BYTES)?;
-        let stderr = merges_errors.then(|| stdout.try_clone()).unwrap_or(Ok(stderr))?;
+        let stderr = if merges_errors { stdout.try_clone()? } else { stderr };
         command.stdin(Stdio::piped()).stdout(stdout).stderr(stderr);
         let mut child = match is_tracked {
             true => cleanup::spawn(&mut command)?,
