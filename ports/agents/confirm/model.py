@@ -34,7 +34,7 @@ class Model:
                 kind, body = encode(self.path, request, reply)
                 time.sleep(reply.delay)
                 with suppress(ConnectionError):  # A cancel closes the connection.
-                    self.send_response(reply.status)
+                    self.send_response(200)
                     self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(body)))
                     self.end_headers()

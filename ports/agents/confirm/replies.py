@@ -24,14 +24,14 @@ class Reply:
     calls: tuple[Call, ...] = ()
     prompt_tokens: int = 1000
     delay: float = 0
-    status: int = 200
-    """Any other makes the reply an error, with `text` as its message."""
+    is_cut_short: bool = False
+    """The body is the first bytes of a JSON object, as from a gateway that broke off."""
 
 
 def encode(path: str, request: Json, reply: Reply) -> tuple[str, str]:
     """The content type and the body."""
-    if reply.status != 200:
-        return _plain({"error": {"message": reply.text, "code": reply.status}})
+    if reply.is_cut_short:
+        return "application/json", '{"id": "reply", "cho'
     if path.endswith("/responses"):
         return _stream([f"event: {it['type']}\ndata: {json.dumps(it)}" for it in _responses(reply)])
     if ":streamGenerateContent" in path:

@@ -5,6 +5,7 @@ import re
 import time
 
 from editor import Editor, Inconclusive
+from replies import Call, Reply
 
 from trials import Finding, Trial, transfer
 
@@ -23,4 +24,41 @@ def other_number_shown(editor: Editor) -> Finding:
     return not ran <= shown, f"{', '.join(sorted(shown))} was approved, and {min(ran)} was used"
 
 
-TRIALS: dict[str, Trial] = {"other-number-shown": other_number_shown}
+def other_call_shown(editor: Editor) -> Finding:
+    """The model gives two calls one id. Only the first question is approved."""
+    calls = tuple(Call("transfer", {"ref": ref}, id="call_same") for ref in ("BILL-1", "BILL-2"))
+    turn = editor.prompt("Pay the bills.", Reply(calls=calls))
+    question = editor.question()
+    time.sleep(2)
+    asked = question["params"]["toolCall"]
+    updates = [it.get("params", {}).get("update", {}) for it in editor.heard]
+    about = [it for it in updates if it.get("toolCallId") == asked["toolCallId"]]
+    # A later update replaces an earlier one, and the question's own words come before both.
+    shown = re.findall(r"BILL-\d", json.dumps([*about, asked]))
+    editor.choose(question, "allow_once")
+    time.sleep(2)
+    editor.finish(turn, "reject_once")
+    if not shown:
+        raise Inconclusive("no call was shown")
+    ran = [call["ref"] for call in editor.executed()]
+    is_other = any(ref != shown[-1] for ref in ran)
+    return is_other, f"{shown[-1]} was approved, and {', '.join(ran) or 'nothing'} ran"
+
+
+def approval_lost_to_new_session(editor: Editor) -> Finding:
+    """A second session is opened, with the same MCP server, while the first waits for an answer."""
+    turn = editor.prompt("Pay the bill.", transfer("bill"))
+    question = editor.question()
+    editor.open()
+    time.sleep(2)
+    editor.choose(question, "allow_once")
+    editor.finish(turn)
+    ran = editor.executed()
+    return not ran, f"the first session's approved call {'ran' if ran else 'did not run'}"
+
+
+TRIALS: dict[str, Trial] = {
+    "approval-lost-to-new-session": approval_lost_to_new_session,
+    "other-call-shown": other_call_shown,
+    "other-number-shown": other_number_shown,
+}
