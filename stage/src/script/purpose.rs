@@ -31,10 +31,10 @@ pub(super) fn named(request: &Request) -> Option<Purpose> {
 pub(super) fn inferred(request: &Request, context: &Context) -> Purpose {
     let is_said = |message: &&Message| message.role != Role::System;
     let last = request.messages.iter().rfind(is_said).filter(|message| message.role == Role::User);
-    let holds_a_result = request.messages.iter().any(Execution::has_marker_in);
+    let is_our_summary = |it: &Message| context.summary.is_some_and(|text| message_holds(it, text));
+    let is_history = |message| Execution::has_marker_in(message) || is_our_summary(message);
+    let holds_history = request.messages.iter().any(is_history);
     let is_summary = if context.offers_the_stage {
-        let is_our_summary =
-            |it: &&Message| context.summary.is_some_and(|text| message_holds(it, text));
         let instruction = last.filter(|it| context.is_filling && !is_our_summary(it));
         instruction.is_some_and(|it| asks_for_a_summary(&it.text))
     } else {
@@ -43,7 +43,7 @@ pub(super) fn inferred(request: &Request, context: &Context) -> Purpose {
         !instructions.clone().take(1).any(|text| asks_for_a_title(text))
             && instructions.any(|text| asks_for_a_summary(text))
     };
-    match is_summary && holds_a_result {
+    match is_summary && holds_history {
         true => Purpose::Summary,
         false if context.offers_the_stage => Purpose::Conversation,
         false => Purpose::Side,
@@ -76,6 +76,14 @@ mod tests {
         assert_eq!(purpose(false, true, "You distill histories.", "Go."), Summary);
         assert_eq!(purpose(false, true, "You write code.", "Write a COMPACTION note."), Summary);
         assert_eq!(purpose(true, true, "You write code.", "Create a handoff summary."), Summary);
+    }
+
+    #[test]
+    fn a_summary_can_be_asked_of_a_summary() {
+        let messages = ["The codes so far", "Create a handoff summary."].map(Message::user).into();
+        let context =
+            Context { offers_the_stage: true, is_filling: true, summary: Some("The codes so far") };
+        assert_eq!(inferred(&Request { messages, ..Request::default() }, &context), Summary);
     }
 
     #[test]
