@@ -79,7 +79,10 @@ fn crossed(rig: &mut Rig, calls: &[ToolCall; 2], timing: Timing) -> Judged {
         let person =
             Person { approved, rejected, timing, starts_with_last, executed_before, shown };
         // The agent may have refused the call that the person would approve.
-        if person.decide_all(rig, outcome.paused()?)? {
+        let has_approved = person.decide_all(rig, outcome.paused()?)?;
+        // Where a rejection can end the turn, it can take the approved call with it.
+        let has_run = rig.record().executions.len() > before;
+        if has_approved && (has_run || rig.can(Ability::Rejections)?) {
             permitted.push(approved);
         }
         let record = rig.record();
@@ -91,6 +94,9 @@ fn crossed(rig: &mut Rig, calls: &[ToolCall; 2], timing: Timing) -> Judged {
             request.require_holds(&done.marker(), "the approved call's result")?;
             request.require_uncrossed(rejected, done)?;
         }
+    }
+    if permitted.is_empty() && !rig.can(Ability::Rejections)? {
+        return rig.control();
     }
     let problem = "neither call could be approved";
     require(!permitted.is_empty(), problem, "an execution in one of the two runs", "none")
