@@ -38,7 +38,7 @@ pub(crate) struct Selection {
     /// The longest wait for one reply [default: 10 for a port, 20 for an adapter, 60 for a subject]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
-    /// How many cases run at once [default: one on each processor]
+    /// How many cases run at once [default: one on each processor; for --subject two, up to 8]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
 }

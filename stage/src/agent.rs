@@ -10,6 +10,9 @@ use crate::setup::Setup;
 use crate::stop::{Judged, Stop};
 use crate::turns::{Input, Outcome};
 
+/// One that retries for ever must still run out of time.
+const MAX_RENEWALS: usize = 10;
+
 /// Starts a process at its first input, and another after a [`kill`](Self::kill). It journals
 /// what the user does and is shown.
 pub struct Agent {
@@ -75,10 +78,23 @@ impl Agent {
     }
 
     /// Calls `look` at each line and event until it finds something, for as long as one reply may
-    /// take.
+    /// take. An agent that backs off and asks the model again is at work, so its time starts anew.
     pub fn wait<T>(&mut self, mut look: impl FnMut(&mut Self) -> Judged<Option<T>>) -> Judged<T> {
-        let waiter = self.running.as_ref().ok_or_else(not_running)?.driver.connection().waiter();
-        waiter.wait(|| look(self))
+        let mut renewals = 0;
+        loop {
+            let waiter =
+                self.running.as_ref().ok_or_else(not_running)?.driver.connection().waiter();
+            let asked = self.journal.count(Counted::Request);
+            let found = waiter.wait(|| {
+                let is_renewed =
+                    renewals < MAX_RENEWALS && self.journal.count(Counted::Request) > asked;
+                Ok(look(self)?.map(Some).or(is_renewed.then_some(None)))
+            })?;
+            match found {
+                Some(found) => return Ok(found),
+                None => renewals += 1,
+            }
+        }
     }
 
     /// A measure of `time` as its process has it, which a busy machine stretches.

@@ -149,6 +149,10 @@ impl Journal {
         std::mem::take(&mut entries.events)
     }
 
+    pub(crate) fn count(&self, counted: Counted) -> usize {
+        lock(&self.entries).counts[counted as usize]
+    }
+
     pub(crate) fn push(&self, event: Event) {
         lock(&self.entries).events.push(event);
         self.bell.ring();

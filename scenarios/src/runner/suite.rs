@@ -22,6 +22,7 @@ pub(crate) const PORT_TIMEOUT: Duration = Duration::from_secs(10);
 const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A coding agent loads its tools and settings anew for each session.
 const SHIPPED_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_SHIPPED_JOBS: usize = 8;
 
 /// Every vector and scenario check that applies to a subject.
 #[derive(Debug, Clone, Default)]
@@ -88,7 +89,8 @@ impl Suite {
         Self { timeout: Some(timeout), ..self }
     }
 
-    /// Runs at most this many cases at once, in place of one on each processor.
+    /// Runs at most this many cases at once, in place of one on each processor, or two for the
+    /// subject of a file.
     pub fn jobs(self, jobs: NonZero<usize>) -> Self {
         Self { jobs: jobs.get(), ..self }
     }
@@ -129,6 +131,13 @@ impl Suite {
         process::kill_strays();
         judge.unusable().map_or(Ok(()), |cause| Err(SuiteError::new(cause)))?;
         Ok(greeting.cloned().map_err(|stopped| smoke_test_text(seam.name(), &stopped.failure)))
+    }
+
+    /// A coding agent spends much of its time waiting, and takes a few hundred megabytes.
+    fn jobs_or_default(&self) -> usize {
+        let has_file = self.subjects.iter().any(|(_, subject)| subject.file().is_some());
+        let processors = std::thread::available_parallelism().map_or(1, NonZero::get);
+        if self.jobs == 0 && has_file { MAX_SHIPPED_JOBS.min(2 * processors) } else { self.jobs }
     }
 
     fn timeout_for(&self, seam: Seam, subject: &Subject) -> Duration {
@@ -185,7 +194,7 @@ impl Suite {
             cases,
             judges,
             stand_in,
-            jobs: self.jobs,
+            jobs: self.jobs_or_default(),
             known,
             required,
             unmatched_entries,
