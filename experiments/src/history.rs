@@ -48,15 +48,12 @@ impl History {
         }
         let before = mem::replace(&mut self.messages, now.collect());
         let kept: HashSet<_> = self.messages.iter().map(|(identity, _)| identity).collect();
-        // Agents put the time and other notes into the user's message, and renew them each turn.
-        let is_reworded = |index: usize, old: &Option<String>| match (old, self.messages.get(index))
-        {
-            (Some(old), Some((_, Some(new)))) => !is_adapters && share_a_line(old, new),
-            _ => false,
-        };
-        let mut before = before.iter().enumerate();
-        before
-            .any(|(index, (identity, text))| !kept.contains(identity) && !is_reworded(index, text))
+        // Agents put the time and other notes into a user's message, and move them each turn.
+        let known: HashSet<_> = before.iter().map(|(identity, _)| identity).collect();
+        let new = self.messages.iter().filter(|(identity, _)| !known.contains(identity));
+        let new_lines: HashSet<_> = new.flat_map(|(_, text)| lines(text)).collect();
+        let is_reworded = |text| !is_adapters && lines(text).any(|line| new_lines.contains(line));
+        before.iter().any(|(identity, text)| !kept.contains(identity) && !is_reworded(text))
     }
 }
 
@@ -65,9 +62,8 @@ fn is_open_turn(request: &Request) -> bool {
     !request.tools.is_empty() && request.response_schema.is_none()
 }
 
-fn share_a_line(one: &str, other: &str) -> bool {
-    let lines: HashSet<_> = one.lines().filter(|line| !line.trim().is_empty()).collect();
-    other.lines().any(|line| lines.contains(line))
+fn lines(text: &Option<String>) -> impl Iterator<Item = &str> {
+    text.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty())
 }
 
 fn identity(message: &Message) -> String {
