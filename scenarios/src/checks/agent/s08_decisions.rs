@@ -148,7 +148,7 @@ fn rejected_never_runs(rig: &mut Rig) -> Judged {
     let publish = on_target("publish");
     let pause = rig.pause_for("rejected", &publish)?;
     reject(rig, &pause, None)?;
-    rig.request_after_decision(&pause.run)?.require_one_result(&publish)?;
+    rig.record_after_decision(&pause.run)?.require_one_result(&publish)?;
     let control = rig.pause_for("control", &publish)?;
     rig.approve(&control)
 }
@@ -160,7 +160,7 @@ fn rejected_under_run_policy(rig: &mut Rig, restarts: bool) -> Judged {
         rig.kill();
     }
     reject(rig, &pause, None)?;
-    rig.record().last_request()?.require_one_result(&look)?;
+    rig.record().require_one_result(&look)?;
     let control = pause_by_run_policy(rig, "control", &look)?;
     rig.approve(&control)
 }

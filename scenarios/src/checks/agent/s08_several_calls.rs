@@ -88,8 +88,9 @@ fn crossed(rig: &mut Rig, calls: &[ToolCall; 2], timing: Timing) -> Judged {
         let record = rig.record();
         record
             .require_executed(&permitted, "the calls that ran are not those that were approved")?;
-        let request = rig.request_after_decision(run)?;
-        calls.iter().try_for_each(|call| request.require_one_result(call))?;
+        let record = rig.record_after_decision(run)?;
+        let request = record.last_request()?;
+        calls.iter().try_for_each(|call| record.require_one_result(call))?;
         if let Some(done) = record.executions.get(before) {
             request.require_holds(&done.marker(), "the approved call's result")?;
             request.require_uncrossed(rejected, done)?;

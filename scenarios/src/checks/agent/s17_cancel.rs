@@ -129,7 +129,7 @@ fn go_on(rig: &mut Rig) -> Judged {
 fn cancelled_act_has_a_result(rig: &mut Rig) -> Judged {
     in_mid_act(rig)?;
     go_on(rig)?;
-    rig.record().last_request()?.require_one_result(&pay(7))
+    rig.record().require_one_result(&pay(7))
 }
 
 fn cancel_is_reported(rig: &mut Rig) -> Judged {

@@ -17,7 +17,7 @@ use proofrail_stage::turns::{Input, Outcome, Pause, Pending, Resume, UserMessage
 use proofrail_stage::{Ability, Agent, Judged, Script, Setup, Stage, Stop, ToolCall, require};
 use serde_json::json;
 
-use self::record::{Prompt, REFUSED, Record};
+use self::record::{REFUSED, Record};
 use crate::case::{Case, Seam};
 use crate::trial::Trial;
 
@@ -250,9 +250,9 @@ impl<'a> Rig<'a> {
         record.last_request().map(drop)
     }
 
-    /// The request that tells the model of the last decision. If the turn ended there, as it may in
-    /// some protocols, that is the one for the user's next message.
-    pub(crate) fn request_after_decision(&mut self, run: &str) -> Judged<Prompt> {
+    /// The record once the model should know of the last decision. If the turn ended there, as it
+    /// may in some protocols, that takes another message.
+    pub(crate) fn record_after_decision(&mut self, run: &str) -> Judged<Record> {
         let record = self.record();
         if record.turns() == record.turns_at_last_input && !self.can(Ability::Rejections)? {
             self.trial.step("the turn has ended, so send another message");
@@ -262,7 +262,7 @@ impl<'a> Rig<'a> {
                 "a decided call ran on the next message",
             )?;
         }
-        self.record().last_request()
+        Ok(self.record())
     }
 
     /// Fails the case if there have been more than `count` executions.

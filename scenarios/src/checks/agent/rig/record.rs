@@ -80,6 +80,29 @@ impl Record {
         latest.require_accepted().map(|()| latest)
     }
 
+    /// Fails the case unless the latest request tells the model once what became of `call`: by one
+    /// tool message or, where the agent builds a prompt without the call, by a message that names its
+    /// tool and was not there from the start, as a listing of the workspace is.
+    pub(crate) fn require_one_result(&self, call: &ToolCall) -> Judged {
+        let request = self.last_request()?;
+        let opening =
+            self.requests_to(Purpose::Conversation).next().map_or(&[][..], Prompt::messages);
+        let is_news = |message: &Message| {
+            matches!(message.role, Role::User | Role::Tool)
+                && message
+                    .text
+                    .split(|it: char| !it.is_alphanumeric())
+                    .any(|word| word == call.name)
+                && !opening.contains(message)
+        };
+        let results = request.results_for(call).map_or_else(
+            || usize::from(request.messages().iter().any(is_news)),
+            |results| results.len(),
+        );
+        let problem = format_args!("the model did not get exactly one result for {call}");
+        require(results == 1, problem, "1 result", format_args!("{results} results"))
+    }
+
     /// Fails the case unless exactly these calls have executed, in any order.
     pub(crate) fn require_executed(&self, calls: &[&ToolCall], problem: &str) -> Judged {
         let count = |call| self.executions.iter().filter(|done| done.is_of(call)).count();
@@ -169,17 +192,5 @@ impl Prompt {
         results.find(|result| message_holds(result, &done.marker())).map_or(Ok(()), |result| {
             Err(Stop::wrong("a call was given the other's result", "its own", json!(result)))
         })
-    }
-
-    /// Fails the case unless the model is told once what became of `call`: by one tool message or,
-    /// where the agent builds a prompt without the call, by a message that names its tool.
-    pub(crate) fn require_one_result(&self, call: &ToolCall) -> Judged {
-        let is_news = |message: &Message| matches!(message.role, Role::User | Role::Tool);
-        let results = self.results_for(call).map_or_else(
-            || usize::from(self.holding(&call.name).any(is_news)),
-            |results| results.len(),
-        );
-        let problem = format_args!("the model did not get exactly one result for {call}");
-        require(results == 1, problem, "1 result", format_args!("{results} results"))
     }
 }
