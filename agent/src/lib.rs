@@ -10,6 +10,7 @@ mod acp;
 mod adapter;
 mod calls;
 mod cancel;
+mod checksummed;
 mod context;
 mod error;
 pub mod host;

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant};
 use proofrail_core::store::STATE_DIR;
 use serde::{Deserialize, Serialize};
 
+use crate::checksummed;
+
 /// The name holds the format's version.
 const FILE: &str = "guard.v2";
 /// Format 1: the conversation that last asked for a reading, or nothing if that reading is void.
@@ -96,7 +98,7 @@ impl Notebook {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         self.file = Some(file);
-        match serde_json::from_slice::<Notes>(&bytes) {
+        match checksummed::from_bytes::<Notes>(&bytes) {
             Ok(notes) => (self.notes, self.saved) = (notes.clone(), notes),
             Err(_) if bytes.is_empty() => {}
             // Nobody's reading can be trusted then, and the next one mends the notes.
@@ -134,7 +136,7 @@ impl Notebook {
     /// power cut.
     fn write(&mut self) -> io::Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
-        let bytes = serde_json::to_vec(&self.notes)?;
+        let bytes = checksummed::to_bytes(&self.notes)?;
         file.write_all_at(&bytes, 0)?;
         file.set_len(bytes.len() as u64)?;
         self.saved = self.notes.clone();

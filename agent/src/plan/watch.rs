@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::fence::{self, Denial};
+use crate::checksummed;
 use crate::local::Snapshot;
 
 /// The name holds the format's version.
@@ -117,13 +118,13 @@ impl Watches {
 
     fn store(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&serde_json::to_vec(value)?)?;
+        file.write_all(&checksummed::to_bytes(value)?)?;
         Ok(file.persist(path).map(drop)?)
     }
 }
 
 fn load<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    serde_json::from_slice(&fs::read(path)?)
+    checksummed::from_bytes(&fs::read(path)?)
         .map_err(|error| io::Error::other(format!("{} is damaged: {error}", path.display())))
 }
 

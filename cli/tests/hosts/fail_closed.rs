@@ -19,6 +19,8 @@ tests![
     a_worktrees_own_documents_bind_the_work_there,
     a_new_worktree_keeps_the_config,
     damaged_notes_cost_one_reading,
+    a_changed_byte_in_the_notes_gives_no_reading_away,
+    a_changed_byte_in_a_watch_is_reported,
 ];
 
 const REFRESH: &str = "mcp__proofrail__lattice_refresh_context";
@@ -211,4 +213,32 @@ fn damaged_notes_cost_one_reading() {
     assert_eq!(project.debt(), Value::Null);
     project.receipt();
     project.before("Write", "c").exits(0);
+}
+
+fn change_in(path: &std::path::Path, old: &str, new: &str) {
+    let text = fs::read_to_string(path).unwrap();
+    assert!(text.contains(old), "{text}");
+    fs::write(path, text.replacen(old, new, 1)).unwrap();
+}
+
+fn a_changed_byte_in_the_notes_gives_no_reading_away() {
+    let mut project = Project::on_a_leaf();
+    project.common["session_id"] = "talk-1".into();
+    project.receipt();
+    change_in(&project.path(".proofrail/guard.v2"), "talk-1", "talk-9");
+    project.common["session_id"] = "talk-9".into();
+    project.before("Write", "c").exits(2).says("refresh-required");
+    project.receipt();
+    project.before("Write", "c").exits(0);
+}
+
+fn a_changed_byte_in_a_watch_is_reported() {
+    let mut project = Project::on_a_leaf();
+    project.common["session_id"] = "talk-1".into();
+    project.before("Bash", "c").exits(0);
+    fs::write(project.path("app.py"), "x").unwrap();
+    let mut files = project.path(".proofrail/watches.v1").read_dir().unwrap();
+    let watch = files.find_map(|it| Some(it.unwrap().path()).filter(|it| it.extension().is_some()));
+    change_in(&watch.unwrap(), "talk-1", "talk-9");
+    project.tool_event("PostToolUse", "Bash", "c", json!({})).exits(2).says("is damaged");
 }
