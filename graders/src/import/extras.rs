@@ -11,14 +11,16 @@ const METRICS: &str = "metric metricname measure scorer scorername scorename";
 const VERSIONS: &str = "taskversion datasetversion benchmarkversion rubricversion scorerversion \
     checksum taskchecksum taskhash tasksha datasethash";
 const CONDITIONS: &str = "simulator usersimulator simulatormodel usermodel userllm judge \
-    judgemodel evaluator grader gradermodel rubric dataset benchmark domain";
+    judgemodel evaluator grader gradermodel rubric dataset benchmark domain split";
 const CLUSTERS: &str = "cluster clusterid";
 const FAULTS: &str = "error errormessage errormsg errortype exception exceptiontype \
     exceptionmessage traceback haserror iserror errored crashed infraerror invalid invalidated \
     skipped cancelled";
 const VALIDITIES: &str = "valid isvalid rewardvalid scorevalid";
-const ENDINGS: &str = "status state runstatus runstate exitstatus outcome result termination \
-    terminationreason finishreason stopreason";
+const ENDINGS: &str = "status state exitstatus outcome result termination terminationreason \
+    finishreason stopreason failure failurereason failuretype failuremode";
+const RUN_STATUSES: &str = "runstatus runstate trialstatus evalstatus jobstatus";
+const EXIT_CODES: &str = "exitcode returncode";
 
 // Single words of a name.
 const SETTINGS: &str = "agent arm condition config configuration effort lang language method model \
@@ -48,6 +50,9 @@ pub(super) enum Warning {
     Fault,
     Validity,
     Ending,
+    /// Unlike a `state` or a `result`, it can only be about the run, so any unknown word counts.
+    RunStatus,
+    ExitCode,
 }
 
 impl Extra {
@@ -67,6 +72,8 @@ impl Extra {
             () if is_among(&keys[0], FAULTS) => Self::Warning(Warning::Fault),
             () if is_among(&keys[0], VALIDITIES) => Self::Warning(Warning::Validity),
             () if is_among(&keys[0], ENDINGS) => Self::Warning(Warning::Ending),
+            () if is_among(&keys[0], RUN_STATUSES) => Self::Warning(Warning::RunStatus),
+            () if is_among(&keys[0], EXIT_CODES) => Self::Warning(Warning::ExitCode),
             () if is_among(words.last()?, SETTINGS) => Self::Attribute(Role::Setting),
             () if has(LIMITS) => Self::Attribute(Role::Unknown),
             () if has(MEASUREMENTS) || is_among(words.last()?, INCIDENTAL) => return None,
@@ -86,6 +93,9 @@ impl Warning {
             Self::Fault => !is_no && number.is_none_or(|number| number.fract() == 0.0),
             Self::Validity => is_no,
             Self::Ending => Status::of(cell).is_some_and(|status| !status.keeps_score),
+            Self::RunStatus => Status::of(cell).is_none_or(|status| !status.keeps_score),
+            // A signal ended the run, or its command never started. A small code is a plain failure.
+            Self::ExitCode => number.is_some_and(|code| !(0.0..125.0).contains(&code)),
         }
     }
 }

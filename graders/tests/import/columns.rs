@@ -113,6 +113,10 @@ fn a_column_that_reports_a_crash_casts_doubt_on_the_score_beside_it() {
         ("crashed", "TRUE"),
         ("reward_valid", "false"),
         ("state", "oom"),
+        ("failure_reason", "oom"),
+        ("run_status", "quota_exceeded"),
+        ("exit_code", "137"),
+        ("returncode", "-9"),
     ] {
         for folder in with_cell(column, cell) {
             assert_eq!(folder.report()["arms"][0]["unscored"], 4);
@@ -121,7 +125,15 @@ fn a_column_that_reports_a_crash_casts_doubt_on_the_score_beside_it() {
             passes_allowing(folder.logs(), &[BlockerKind::UnknownStatus]);
         }
     }
-    for (column, cell) in [("error", "0"), ("error", "0.25"), ("valid", "1"), ("state", "Texas")] {
+    for (column, cell) in [
+        ("error", "0"),
+        ("error", "0.25"),
+        ("valid", "1"),
+        ("state", "Texas"),
+        ("failure_reason", "wrong answer"),
+        ("run_status", "Failed"),
+        ("exit_code", "1"),
+    ] {
         passes(with_cell(column, cell)[0].logs());
     }
 }

@@ -142,6 +142,7 @@ fn tables_must_agree_in_the_columns_that_describe_the_task() {
         ("task_version", ["1", "2"]),
         ("checksum", ["ab", "cd"]),
         ("user_model", ["large", "small"]),
+        ("split", ["test", "train"]),
         ("metric", ["accuracy", "recall"]),
     ] {
         let with = |new: &str| {
