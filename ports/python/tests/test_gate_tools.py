@@ -325,3 +325,24 @@ def test_pydantic_ai_runs_an_approved_call_with_typed_arguments_once(gate, monke
     for _ in range(2):
         asyncio.run(agent.run(message_history=pause.all_messages(), deferred_tool_results=results))
     assert paid == [date.fromisoformat(saved["due"])]
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_timeout_that_the_agents_sdk_turns_into_text_is_unknown(gate, is_late):
+    agents = pytest.importorskip("agents")
+    from agents.tool_context import ToolContext
+
+    @agents.function_tool
+    def look() -> str:
+        if is_late:
+            raise TimeoutError
+        return "found"
+
+    call = ToolContext(None, tool_name="look", tool_call_id="c2", tool_arguments="{}")
+    text = asyncio.run(gate.act_async(LOOK, lambda: look.on_invoke_tool(call, "{}")))
+    again = gate.act(LOOK, never)
+    if is_late:
+        assert "may have taken effect" in text
+        assert data(again)["outcome"] == "unknown"
+    else:
+        assert text == again == "found"

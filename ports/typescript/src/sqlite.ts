@@ -2,9 +2,9 @@
 
 import { randomUUID } from "node:crypto";
 import { closeSync, existsSync, fsyncSync, linkSync, mkdirSync, openSync, rmSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, isAbsolute, resolve } from "node:path";
 import Database from "better-sqlite3";
-import { messageOf, RunBusyError, StoreError } from "./errors.js";
+import { BadParamsError, messageOf, RunBusyError, StoreError } from "./errors.js";
 import { sha256 } from "./json/canonical.js";
 import { Commits, Witness } from "./sqlite-commits.js";
 import { Seals } from "./sqlite-seals.js";
@@ -16,6 +16,7 @@ const LOCK_WAIT_MS = 30_000;
 
 export class SqliteStore implements LockingStore {
   readonly #path: string;
+  readonly #isRelative: boolean;
   readonly #database: Database.Database;
   readonly #witness: Witness;
   readonly #commits: Commits;
@@ -26,6 +27,7 @@ export class SqliteStore implements LockingStore {
   /** Opens the store at `path`, creating it and its folders if need be. Throws `StoreError`. */
   constructor(path: string) {
     this.#path = resolve(path);
+    this.#isRelative = !isAbsolute(path);
     this.#witness = new Witness(this.#path);
     let database: Database.Database | undefined;
     try {
@@ -78,7 +80,14 @@ export class SqliteStore implements LockingStore {
     return changed;
   }
 
+  /** For the gate, which runs any allowed call that its store has no record of. */
   async hold<T>(run: string, work: (store: Store) => Promise<T>): Promise<T> {
+    if (this.#isRelative) {
+      throw new BadParamsError(
+        "the gate's store has a relative path, so workers that start in different folders would " +
+          `not share it; give an absolute path, here ${JSON.stringify(this.#path)}`,
+      );
+    }
     const lock = this.#lock(run);
     try {
       return await work(this);

@@ -33,6 +33,15 @@ function outcomeOf(tool: () => unknown): Promise<string> {
   });
 }
 
+test("an exception that the Agents SDK has turned into text is unknown", async () => {
+  const text = "An error occurred while running the tool. Please try again. Error: TimeoutError";
+  await gate.hold(randomUUID(), async () => {
+    assert.match(await gate.act(LOOK, () => text), /may have taken effect/);
+    assert.equal(outcome(await gate.act(LOOK, never)), "unknown");
+  });
+  assert.equal(await acted(() => `The log says: ${text}`), `The log says: ${text}`);
+});
+
 test("a result that JSON lacks is given", async () => {
   for (const [result, text] of [
     [{ receipt: 4711n }, '{"receipt":"4711"}'],

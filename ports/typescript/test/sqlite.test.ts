@@ -2,8 +2,10 @@
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { relative } from "node:path";
 import { test } from "node:test";
 import Database from "better-sqlite3";
+import { Gate } from "proofrail-approval/gate";
 import { SqliteStore } from "proofrail-approval/sqlite";
 import { PortProcess } from "./runner/process.js";
 import { START, scratch } from "./support.js";
@@ -29,6 +31,15 @@ test("a path under a file, or a closed store, is store-failed", async (t) => {
   store.close();
   assert.throws(() => new SqliteStore(`${path}/below`), { reason: "store-failed" });
   await assert.rejects(store.read(["a"]), { reason: "store-failed" });
+});
+
+test("a relative path serves the library, and no gate", async (t) => {
+  const path = `${scratch(t)}/store`;
+  const store = new SqliteStore(relative(".", path));
+  assert.deepEqual(await store.read(["a"]), [undefined]);
+  const held = (store: SqliteStore) => new Gate({ store }).hold("r", async () => "held");
+  await assert.rejects(held(store), { name: "BadParamsError", message: /absolute path/ });
+  assert.equal(await held(new SqliteStore(path)), "held");
 });
 
 test("an update that fails half way writes nothing", async (t) => {

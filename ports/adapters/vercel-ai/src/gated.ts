@@ -1,5 +1,6 @@
 /** The Vercel AI SDK adapter with Proofrail's gate. */
 
+import { resolve } from "node:path";
 import type { Tool } from "ai";
 import type { LockingStore } from "proofrail-approval";
 import { Gate } from "proofrail-approval/gate";
@@ -56,7 +57,7 @@ class GatedApp extends App {
 
 async function store({ dir }: Params): Promise<LockingStore> {
   const connectionString = process.env.PROOFRAIL_POSTGRES;
-  if (!connectionString) return new SqliteStore(`${dir}/.proofrail/gate.sqlite3`);
+  if (!connectionString) return new SqliteStore(resolve(dir, ".proofrail/gate.sqlite3"));
   const { Pool } = await import("pg");
   return new PostgresStore(new Pool({ connectionString, allowExitOnIdle: true }));
 }

@@ -1,10 +1,12 @@
-/** What a tool's exception says about its act: that it failed, or that nobody knows. */
+/** What a tool's ending says about its act: that it succeeded, failed, or that nobody knows. */
 
 import type { Outcome } from "../types.js";
 import { INTERRUPTED } from "./rules.js";
 import { resultText } from "./values.js";
 
 const FAILED = "What the tool did before this error was not undone.";
+// What OpenAI's Agents SDK returns by default for any exception, a timeout included.
+const SWALLOWED = "An error occurred while running the tool.";
 const MAX_CAUSES = 1000;
 
 // Clients are known by their words, so that the gate imports none and knows those yet to come.
@@ -25,6 +27,11 @@ export function judge(error: unknown): [Outcome, string] {
   const found = typeof message === "string" ? message : resultText(error);
   if (chain(error).some(leavesDoubt)) return ["unknown", `${INTERRUPTED}\n${found}`];
   return ["error", `${found}\n${FAILED}`];
+}
+
+/** A tool that returned has succeeded, unless its framework returned in its place. */
+export function judgeResult(text: string): [Outcome, string] {
+  return text.startsWith(SWALLOWED) ? ["unknown", `${INTERRUPTED}\n${text}`] : ["ok", text];
 }
 
 function chain(error: unknown): unknown[] {

@@ -5,7 +5,7 @@ import { BadParamsError } from "../errors.js";
 import { decode, list } from "../json/shape.js";
 import { id } from "../rules/params.js";
 import type { LockingStore } from "../store.js";
-import { judge } from "./failures.js";
+import { judge, judgeResult } from "./failures.js";
 import { Hold } from "./hold.js";
 import type { Answer, Review, ToolCall } from "./model.js";
 import * as tools from "./tools.js";
@@ -115,8 +115,8 @@ function heldRun(hold: Hold, allowed: ReadonlySet<string>): HeldRun {
         await hold.finish(act, ...judge(error));
         throw error;
       }
-      const text = resultText(result);
-      await hold.finish(act, "ok", text);
+      const [outcome, text] = judgeResult(resultText(result));
+      await hold.finish(act, outcome, text);
       return text;
     },
   };

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from proofrail_port.approval import limits
-from proofrail_port.approval.model import Outcome
 from proofrail_port.errors import BadParamsError, quote
 from proofrail_port.gate import failures, tools, values
 from proofrail_port.gate.hold import Act, Hold
@@ -53,7 +52,7 @@ class HeldRun:
         except BaseException as error:
             self._hold.finish(act, *failures.judge(error))
             raise
-        return self._succeed(act, result)
+        return self._returned(act, result)
 
     async def act_async(self, call: _Call, tool: Callable[[], object]) -> str:
         """As `act`, for a tool that may be asynchronous. The gate's own writes block the loop."""
@@ -66,19 +65,20 @@ class HeldRun:
         except BaseException as error:
             self._hold.finish(act, *failures.judge(error))
             raise
-        return self._succeed(act, result)
+        return self._returned(act, result)
 
     def _begin(self, call: ToolCall) -> Act | str:
         is_allowed = isinstance(call.name, str) and call.name in self._allowed
         return self._hold.begin(call, is_allowed=is_allowed)
 
-    def _succeed(self, act: Act, result: object) -> str:
+    def _returned(self, act: Act, result: object) -> str:
         text = values.UNSHOWN
         try:
             with suppress(Exception):
                 text = values.result_text(result)
         finally:
-            self._hold.finish(act, Outcome.OK, text)
+            outcome, text = failures.judge_result(text)
+            self._hold.finish(act, outcome, text)
         return text
 
 

@@ -1,4 +1,4 @@
-"""What an exception from a tool says about its act: that it failed, or that nobody knows."""
+"""What a tool's ending says about its act: that it succeeded, failed, or that nobody knows."""
 
 import errno
 import re
@@ -9,6 +9,8 @@ from proofrail_port.approval.model import Outcome
 from proofrail_port.gate.rules import INTERRUPTED
 
 _FAILED = "What the tool did before this error was not undone."
+# What OpenAI's Agents SDK returns by default for any exception, a timeout included.
+_SWALLOWED = "An error occurred while running the tool."
 
 # Clients are known by their words, so that the gate imports none and knows those yet to come.
 _NO_REPLY_CLASS = re.compile(
@@ -30,6 +32,13 @@ def judge(error: BaseException) -> tuple[Outcome, str]:
     if any(map(_leaves_doubt, _chain(error))):
         return Outcome.UNKNOWN, f"{INTERRUPTED}\n{found}"
     return Outcome.ERROR, f"{found}\n{_FAILED}"
+
+
+def judge_result(text: str) -> tuple[Outcome, str]:
+    """A tool that returned has succeeded, unless its framework returned in its place."""
+    if text.startswith(_SWALLOWED):
+        return Outcome.UNKNOWN, f"{INTERRUPTED}\n{text}"
+    return Outcome.OK, text
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:
