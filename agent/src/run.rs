@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use proofrail_core::approval::{Approval, Call, Decision, Policy, Reason, Role, State, Unit};
@@ -84,6 +85,9 @@ impl Agent {
         role: Role,
         if_new: Option<RunSettings>,
     ) -> Result<Run<'_>, AgentError> {
+        if if_new.is_some() {
+            self.make_private_state_dir()?;
+        }
         let settings = RunSettings::of(&self.dir, id, if_new)?;
         let _lock = self.lock(id)?;
         let mut workspace = Workspace::new(&self.dir);
@@ -117,6 +121,13 @@ impl Agent {
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
         self.offer.as_ref().is_none_or(|offer| offer.iter().any(|name| name == tool))
+    }
+
+    /// The stores hold the conversation and all that the tools read. A folder that exists keeps the
+    /// mode that its owner gave it.
+    fn make_private_state_dir(&self) -> std::io::Result<()> {
+        fs::create_dir_all(&self.dir)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.dir.join(STATE_DIR))
     }
 
     fn lock(&self, run: &str) -> Result<File, AgentError> {

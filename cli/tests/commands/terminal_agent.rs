@@ -82,6 +82,17 @@ fn an_edit_that_runs_out_of_room_leaves_the_file_as_it_was() {
 }
 
 #[test]
+fn other_users_cannot_read_the_conversation_from_disk() {
+    use std::os::unix::fs::PermissionsExt;
+    for flags in [&[][..], &["--lattice"]] {
+        let desk = Desk::new([]);
+        desk.chat(flags, "A secret.\n").exits(0);
+        let state = desk.dir.path().join(".proofrail").metadata().unwrap();
+        assert_eq!(state.permissions().mode() & 0o077, 0);
+    }
+}
+
+#[test]
 fn a_pause_waits_for_the_next_start() {
     let desk = Desk::new([writes("one")]);
     desk.chat(&[], "Write it.\n").exits(1).says("before you had decided");
