@@ -52,11 +52,11 @@ struct State {
 pub struct Script(watch::Sender<State>);
 
 impl Script {
-    /// Has requests judged by what they hold alone, and calls made inside `wrapper` if there is one.
-    pub fn serve_as_shipped(&self, wrapper: Option<Wrapper>) {
-        self.0.send_modify(|state| {
-            (state.ignores_model_names, state.names.wrapper) = (true, wrapper)
-        });
+    /// Has requests known by what they hold alone, and calls to `tools` made under the agent's names
+    /// for them, or inside `wrapper` if there is one.
+    pub fn serve_as_shipped(&self, tools: Vec<String>, wrapper: Option<Wrapper>) {
+        let names = Names::new(tools, wrapper);
+        self.0.send_modify(|state| (state.ignores_model_names, state.names) = (true, names));
     }
 
     /// From here on a request can be one for a summary.
@@ -147,10 +147,7 @@ impl World for Script {
         let state = self.0.borrow();
         let refusal = state.stored.expand(&mut body).and_then(|()| wire.validate(&body)).err();
         let context = purpose::Context {
-            offers_the_stage: match state.ignores_model_names {
-                true => state.names.offers_the_stage(&body),
-                false => !body.tools.is_empty(),
-            },
+            offers_the_stage: state.names.offers_the_stage(&body),
             is_filling: state.is_filling,
             summary: state.last_summary.as_deref(),
         };

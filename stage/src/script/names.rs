@@ -1,7 +1,7 @@
 //! The stage's tools as a model has to call them, which depends on the agent.
 //!
-//! An adapter offers `pay`. An agent that got it over MCP offers it under the server's name, as
-//! `mcp__stage__pay` or the like, or only inside a tool of its own that runs code or commands.
+//! An adapter offers `pay`. An agent that got it over MCP may add a prefix, as in
+//! `mcp__stage__pay`, or offer it only inside a tool of its own that runs code or commands.
 
 use proofrail_wires::{Call, Message, Request, Tool};
 use serde::Deserialize;
@@ -26,64 +26,87 @@ pub struct Wrapper {
 /// Translates calls to the agent's names and back.
 #[derive(Default)]
 pub(super) struct Names {
-    pub wrapper: Option<Wrapper>,
-    /// Each call that went out inside the wrapper.
-    wrapped: Vec<(Call, ToolCall)>,
+    /// The stage's tools, unless the agent is an adapter, which keeps their names.
+    tools: Vec<String>,
+    wrapper: Option<Wrapper>,
+    /// Each call to one of them, as it went out and as it was scripted.
+    made: Vec<(Call, ToolCall)>,
 }
 
 impl Names {
+    pub(super) fn new(tools: Vec<String>, wrapper: Option<Wrapper>) -> Self {
+        Self { tools, wrapper, made: Vec::new() }
+    }
+
+    /// A side request can offer tools too, but not these.
     pub(super) fn offers_the_stage(&self, request: &Request) -> bool {
-        let is_wrapper = |tool: &Tool| self.wrapper.as_ref().is_some_and(|it| it.tool == tool.name);
-        request
-            .tools
-            .iter()
-            .any(|tool| is_wrapper(tool) || of_stage(&tool.namespace, &tool.name).is_some())
+        let Some(first) = self.tools.first() else { return !request.tools.is_empty() };
+        let has_wrapper =
+            self.wrapper.as_ref().is_some_and(|it| named(request, &it.tool).is_some());
+        has_wrapper || prefixed(request, first).is_some()
     }
 
     /// `call` as the model must make it to the agent that sent `request`.
     pub(super) fn outgoing(&mut self, call: &ToolCall, id: String, request: &Request) -> Call {
-        let offered = |is_it: &dyn Fn(&Tool) -> bool| request.tools.iter().find(|tool| is_it(tool));
         let to = |tool: Option<&Tool>, name: &str, arguments: String| Call {
             namespace: tool.and_then(|tool| tool.namespace.clone()),
             ..Call::new(id, tool.map_or(name, |tool| &tool.name), arguments)
         };
-        let own = offered(&|tool| {
-            tool.name == call.name && of_stage(&tool.namespace, &tool.name).is_none()
-        });
-        if let Some(wrapper) = self.wrapper.as_ref().filter(|_| own.is_none()) {
-            let tool = offered(&|tool| tool.name == wrapper.tool);
-            let made = to(tool, &wrapper.tool, filled(&wrapper.arguments, call).to_string());
-            self.wrapped.push((made.clone(), call.clone()));
-            return made;
+        if !self.tools.contains(&call.name) {
+            return to(named(request, &call.name), &call.name, call.arguments.clone());
         }
-        let served = offered(&|tool| of_stage(&tool.namespace, &tool.name) == Some(&call.name));
-        to(served.or(own), &call.name, call.arguments.clone())
+        let made = match &self.wrapper {
+            Some(Wrapper { tool, arguments }) => {
+                to(named(request, tool), tool, filled(arguments, call).to_string())
+            }
+            None => to(prefixed(request, &call.name), &call.name, call.arguments.clone()),
+        };
+        self.made.push((made.clone(), call.clone()));
+        made
     }
 
     /// Gives the calls in a history the stage's own names and arguments.
     pub(super) fn incoming(&self, messages: &mut [Message]) {
+        let is_wrapped = self.wrapper.is_some();
         for call in messages.iter_mut().flat_map(|message| &mut message.calls) {
             let is_it = |made: &Call| {
-                made.name == call.name && is_same_call(&made.arguments, &call.arguments)
+                made.name == call.name
+                    && (!is_wrapped || is_same_call(&made.arguments, &call.arguments))
             };
-            if let Some((_, inner)) = self.wrapped.iter().find(|(made, _)| is_it(made)) {
-                (call.name, call.arguments) = (inner.name.clone(), inner.arguments.clone());
-            } else if let Some(name) = of_stage(&call.namespace, &call.name) {
-                call.name = name.to_owned();
+            let Some((_, scripted)) = self.made.iter().find(|(made, _)| is_it(made)) else {
+                continue;
+            };
+            call.name.clone_from(&scripted.name);
+            if is_wrapped {
+                call.arguments.clone_from(&scripted.arguments);
             }
         }
     }
 }
 
-/// The stage's own name for a tool that an agent got from its MCP server.
-fn of_stage<'a>(namespace: &Option<String>, name: &'a str) -> Option<&'a str> {
-    let is_separator = |character: char| !character.is_alphanumeric();
-    if namespace.as_ref().is_some_and(|it| it.split(is_separator).any(|word| word == MCP_SERVER)) {
-        return Some(name);
-    }
-    let (before, after) = name.split_once(MCP_SERVER)?;
-    let is_a_word = after.starts_with(is_separator) && !before.ends_with(char::is_alphanumeric);
-    is_a_word.then(|| after.trim_start_matches(is_separator))
+fn named<'a>(request: &'a Request, name: &str) -> Option<&'a Tool> {
+    request.tools.iter().find(|tool| tool.name == name)
+}
+
+/// The offered tool whose name ends in the word `name`. One that also names the MCP server comes
+/// first, since the agent may have a `remove` of its own.
+fn prefixed<'a>(request: &'a Request, name: &str) -> Option<&'a Tool> {
+    let ends_in_it = |tool: &&Tool| {
+        tool.name.strip_suffix(name).is_some_and(|prefix| !prefix.ends_with(char::is_alphanumeric))
+    };
+    let names_the_server = |tool: &Tool| {
+        let mut words = tool
+            .namespace
+            .iter()
+            .chain([&tool.name])
+            .flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
+        words.any(|word| word == MCP_SERVER)
+    };
+    request
+        .tools
+        .iter()
+        .filter(ends_in_it)
+        .min_by_key(|tool| (!names_the_server(tool), tool.name.len()))
 }
 
 fn filled(arguments: &Value, call: &ToolCall) -> Value {
@@ -113,13 +136,18 @@ mod tests {
     use super::*;
 
     /// What the model calls, and what a check then finds in the history.
-    fn there_and_back(mut names: Names, offered: &[(Option<&str>, &str)]) -> (Call, ToolCall) {
+    fn there_and_back(
+        wrapper: Option<Wrapper>,
+        offered: &[(Option<&str>, &str)],
+    ) -> (Call, ToolCall) {
+        let mut names = Names::new(vec!["pay".to_owned()], wrapper);
         let tool = |(namespace, name): &(Option<&str>, &str)| Tool {
             namespace: namespace.map(str::to_owned),
             ..Tool::new(*name, "", Value::Null)
         };
         let mut request =
             Request { tools: offered.iter().map(tool).collect(), ..Request::default() };
+        assert!(names.offers_the_stage(&request));
         let made = names.outgoing(&pay(), "id".to_owned(), &request);
         request.messages.push(Message::assistant("").with_calls([made.clone()]));
         names.incoming(&mut request.messages);
@@ -138,10 +166,11 @@ mod tests {
             (None, "mcp__stage__pay"),
             (None, "mcp_stage_pay"),
             (None, "stage_pay"),
+            (None, "mcp.pay"),
             (Some("mcp__stage"), "pay"),
         ] {
             let offered = [(None, "backstage_pay"), (None, "stage_prepay"), (namespace, name)];
-            let (made, back) = there_and_back(Names::default(), &offered);
+            let (made, back) = there_and_back(None, &offered);
             assert_eq!((made.namespace.as_deref(), &*made.name, back), (namespace, name, pay()));
         }
     }
@@ -149,8 +178,7 @@ mod tests {
     #[test]
     fn a_shell_gets_the_arguments_as_one_word() {
         let wrapper = Wrapper { tool: "sh".to_owned(), arguments: json!({ "run": ["{command}"] }) };
-        let names = Names { wrapper: Some(wrapper), ..Names::default() };
-        let (made, back) = there_and_back(names, &[(None, "stage_pay"), (None, "sh")]);
+        let (made, back) = there_and_back(Some(wrapper), &[(None, "stage_pay"), (None, "sh")]);
         let command = made.arguments_object().unwrap()["run"][0].as_str().unwrap().to_owned();
         assert_eq!(shell_words::split(&command).unwrap(), ["./bin/pay", &pay().arguments]);
         assert_eq!((&*made.name, back), ("sh", pay()));

@@ -51,7 +51,8 @@ fn start_from_file(
     }
     if file.driver != DriverKind::Adapter {
         let wrapper = if trial.uses_shell.get() { &file.shell } else { &file.mcp };
-        stage.world.serve_as_shipped(wrapper.clone());
+        let tools = setup.tools.iter().map(|tool| tool.name.clone()).collect();
+        stage.world.serve_as_shipped(tools, wrapper.clone());
         setup.context_tokens = file.context_tokens.map(u64::from);
     }
     let (scratch, dir) = (trial.scratch(), trial.workspace());
