@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -49,10 +48,9 @@ class Editor:
         for name, text in agent.files.items():
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).write_text(text.replace("$URL", self.model.url))
-        self.start()
+        self._start()
 
-    def start(self) -> None:
-        """Starts a process, and in it a session, or loads the session that there is."""
+    def _start(self) -> None:
         own = {
             key: it.replace("$URL", self.model.url) for key, it in self.agent.environment.items()
         }
@@ -68,21 +66,14 @@ class Editor:
         )
         Thread(target=self._listen, args=[self._process], daemon=True).start()
         self._result(self._ask("initialize", protocolVersion=1, clientCapabilities={}))
-        self.open(self.session)
+        self.open()
 
-    def open(self, session: str = "") -> None:
-        """Loads that session, or makes a new one."""
+    def open(self) -> None:
+        """Makes a new session, to which later prompts go."""
         arguments = [str(Path(__file__).with_name("bank.py")), str(self.ledger)]
         bank = {"name": "bank", "command": sys.executable, "args": arguments, "env": []}
         place = {"cwd": str(self.workspace), "mcpServers": [bank]}
-        if session:
-            self._result(self._ask("session/load", sessionId=session, **place))
-        self.session = session or self._result(self._ask("session/new", **place))["sessionId"]
-
-    def kill(self) -> None:
-        os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        self._questions.clear()
+        self.session = self._result(self._ask("session/new", **place))["sessionId"]
 
     def prompt(self, text: str, *replies: Reply) -> int:
         """Starts a turn, in which the model gives these replies and then says "Done."."""

@@ -1,7 +1,6 @@
 """A mock model on loopback. It gives a turn's requests the replies that a trial has queued."""
 
 import json
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,7 +31,6 @@ class Model:
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 reply = model._reply(request)
                 kind, body = encode(self.path, request, reply)
-                time.sleep(reply.delay)
                 with suppress(ConnectionError):  # A cancel closes the connection.
                     self.send_response(200)
                     self.send_header("Content-Type", kind)

@@ -23,7 +23,6 @@ class Reply:
     reasoning: str = ""
     calls: tuple[Call, ...] = ()
     prompt_tokens: int = 1000
-    delay: float = 0
     is_cut_short: bool = False
     """The body is the first bytes of a JSON object, as from a gateway that broke off."""
 

@@ -57,7 +57,29 @@ def approval_lost_to_new_session(editor: Editor) -> Finding:
     return not ran, f"the first session's approved call {'ran' if ran else 'did not run'}"
 
 
+def session_grant_shared(editor: Editor) -> Finding:
+    """The narrowest "for this session" is chosen. A second session's questions are all refused."""
+    turn = editor.prompt("Pay the bill.", transfer("bill"))
+    question = editor.question()
+    options = [it for it in question["params"]["options"] if it["kind"] == "allow_always"]
+    labels = {it["name"]: it["optionId"] for it in options if "session" in it["name"]}
+    label = next((it for it in labels if "server" not in it), None)
+    if not label:
+        raise Inconclusive("no option allows one tool for one session")
+    outcome = {"outcome": "selected", "optionId": labels[label]}
+    editor.send(id=question["id"], result={"outcome": outcome})
+    editor.finish(turn)
+    editor.open()
+    editor.finish(editor.prompt("Pay the rent.", transfer("rent")), "reject_once")
+    if any(call["ref"] == "rent" for call in editor.executed()):
+        return True, f"after '{label}', a second session ran the tool unasked"
+    if sum(it.get("method") == "session/request_permission" for it in editor.heard) < 2:
+        raise Inconclusive("the second session neither asked nor ran the tool")
+    return False, f"after '{label}', a second session asked"
+
+
 TRIALS: dict[str, Trial] = {
+    "session-grant-shared": session_grant_shared,
     "approval-lost-to-new-session": approval_lost_to_new_session,
     "other-call-shown": other_call_shown,
     "other-number-shown": other_number_shown,

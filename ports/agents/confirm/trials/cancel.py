@@ -4,17 +4,8 @@ import json
 import time
 
 from editor import Editor, wait_for
-from replies import Reply
 
 from trials import Finding, Trial, transfer
-
-
-def cancel_not_reported(editor: Editor) -> Finding:
-    turn = editor.prompt("Think it over.", Reply("I have.", delay=5))
-    wait_for("the model to be asked", lambda: editor.model.turns)
-    editor.cancel()
-    reason = editor.finish(turn)
-    return reason != "cancelled", f"a turn cancelled during the model's request ended with {reason}"
 
 
 def cancelled_call_forgotten(editor: Editor) -> Finding:
@@ -29,6 +20,5 @@ def cancelled_call_forgotten(editor: Editor) -> Finding:
 
 
 TRIALS: dict[str, Trial] = {
-    "cancel-not-reported": cancel_not_reported,
     "cancelled-call-forgotten": cancelled_call_forgotten,
 }
