@@ -100,7 +100,7 @@ impl Agent {
     /// A measure of `time` as its process has it, which a busy machine stretches.
     pub fn patience(&self, time: Duration) -> Patience {
         let running = self.running.as_ref();
-        Patience::new(time, running.and_then(|it| it.driver.connection().process_id()))
+        running.map_or(Patience::new(time, None), |it| it.driver.connection().patience(time))
     }
 
     /// Asks it to compact a run now, and says whether it did.

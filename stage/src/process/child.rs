@@ -12,6 +12,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 use super::cleanup;
 use super::link::Link;
+use super::tree::Runner;
 use crate::stop::{Judged, Stop};
 use crate::sync::Bell;
 use crate::trace::Trace;
@@ -85,8 +86,8 @@ impl Link for Child {
         self.ending().is_some()
     }
 
-    fn process_id(&self) -> Option<u32> {
-        Some(self.child.id())
+    fn runner(&self) -> Option<Runner> {
+        Some(Runner::Process(self.child.id()))
     }
 
     fn send(&mut self, line: Vec<u8>) {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::link::Link;
 use super::patience::Patience;
+use super::tree::Runner;
 use crate::stop::{Judged, Stop};
 use crate::sync::Bell;
 use crate::trace::Trace;
@@ -26,7 +27,7 @@ pub struct Connection {
 pub struct Waiter {
     bell: Bell,
     timeout: Duration,
-    process: Option<u32>,
+    runner: Option<Runner>,
 }
 
 impl Connection {
@@ -52,7 +53,7 @@ impl Connection {
     pub fn close(&mut self) {
         self.trace.exchange.record("harness", &self.name, b"(end of input)");
         self.link.end_input();
-        let mut patience = Patience::new(self.timeout, self.process_id());
+        let mut patience = self.patience(self.timeout);
         while !self.link.has_ended() && !patience.is_spent() {
             std::thread::sleep(EXIT_POLL);
         }
@@ -60,14 +61,22 @@ impl Connection {
 
     /// `None` for a subject in this process.
     pub fn process_id(&self) -> Option<u32> {
-        self.link.process_id()
+        match self.link.runner()? {
+            Runner::Process(id) => Some(id),
+            Runner::Thread(_) => None,
+        }
+    }
+
+    /// A measure of `time` as the subject has it, which a busy machine stretches.
+    pub fn patience(&self, time: Duration) -> Patience {
+        Patience::new(time, self.link.runner())
     }
 
     /// A wait for the reply to the last line.
     pub fn waiter(&self) -> Waiter {
         let timeouts = 1 + (self.last_line_bytes / BYTES_PER_TIMEOUT) as u32;
         let timeout = self.timeout.saturating_mul(timeouts);
-        Waiter { bell: self.trace.bell.clone(), timeout, process: self.process_id() }
+        Waiter { bell: self.trace.bell.clone(), timeout, runner: self.link.runner() }
     }
 }
 
@@ -80,7 +89,7 @@ impl Drop for Connection {
 impl Waiter {
     /// Calls `look` at each line and event until it finds something, or the time is up.
     pub fn wait<T>(self, mut look: impl FnMut() -> Judged<Option<T>>) -> Judged<T> {
-        let mut patience = Patience::new(self.timeout, self.process);
+        let mut patience = Patience::new(self.timeout, self.runner);
         self.bell.until(|| match look()? {
             None if patience.is_spent() => Err(Stop::error(format_args!(
                 "the subject gave no reply within {} s; see that it ends each reply with LF and \

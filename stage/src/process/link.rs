@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::tree::Runner;
 use crate::stop::Judged;
 
 /// A running subject. Dropping it is a kill.
@@ -20,8 +21,6 @@ pub(super) trait Link: Send {
         true
     }
 
-    /// The id of its process and of that process's group, if it has one of its own.
-    fn process_id(&self) -> Option<u32> {
-        None
-    }
+    /// Where it runs, if that is known.
+    fn runner(&self) -> Option<Runner>;
 }

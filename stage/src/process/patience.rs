@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::tree::{self, Activity};
+use super::tree::{self, Activity, Runner};
 
 const SAMPLES: u32 = 20;
 const MIN_INTERVAL: Duration = Duration::from_millis(40);
@@ -12,10 +12,10 @@ const MAX_STRETCH: u32 = 30;
 
 /// While the subject sleeps, the clock's time counts. While it wants a processor or the disk, only
 /// the processor time that it gets counts. So one that hangs or spins runs out, and one that is
-/// slowed does not. Without `/proc`, or for a subject in this process, the clock's time counts.
+/// slowed does not. Without `/proc`, the clock's time counts.
 pub struct Patience {
     limit: Duration,
-    process: Option<u32>,
+    runner: Option<Runner>,
     started: Instant,
     counted: Duration,
     sampled: Instant,
@@ -23,12 +23,12 @@ pub struct Patience {
 }
 
 impl Patience {
-    /// Starts counting for `process` and its descendants.
-    pub fn new(limit: Duration, process: Option<u32>) -> Self {
+    /// Starts counting for the subject that runs there.
+    pub(crate) fn new(limit: Duration, runner: Option<Runner>) -> Self {
         let started = Instant::now();
         Self {
             limit,
-            process,
+            runner,
             started,
             counted: Duration::ZERO,
             sampled: started,
@@ -38,11 +38,11 @@ impl Patience {
 
     /// Whether the time is up. Call it at least every [`TICK`](crate::TICK).
     pub fn is_spent(&mut self) -> bool {
-        let Some(process) = self.process else { return self.started.elapsed() >= self.limit };
+        let Some(runner) = self.runner else { return self.started.elapsed() >= self.limit };
         let passed = self.sampled.elapsed();
         if passed >= (self.limit / SAMPLES).clamp(MIN_INTERVAL, MAX_INTERVAL) {
             self.sampled = Instant::now();
-            self.count(passed, tree::activity(process));
+            self.count(passed, tree::activity(runner));
         }
         self.counted >= self.limit || self.started.elapsed() / MAX_STRETCH >= self.limit
     }

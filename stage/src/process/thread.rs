@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use super::link::Link;
+use super::tree::{Runner, this_thread};
 use crate::stop::{Judged, Stop};
 use crate::sync::Bell;
 
@@ -18,6 +19,7 @@ const STACK_BYTES: usize = 8 << 20;
 const DROP_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Thread {
+    id: Option<u32>,
     requests: Option<Sender<Vec<u8>>>,
     replies: Receiver<Result<String, String>>,
 }
@@ -26,7 +28,9 @@ impl Thread {
     pub(super) fn start(responder: Responder, bell: Bell) -> std::io::Result<Self> {
         let (requests, inbox) = mpsc::channel::<Vec<u8>>();
         let (outbox, replies) = mpsc::channel();
+        let (started, id) = mpsc::channel();
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let _ = started.send(this_thread());
             let served = catch_unwind(AssertUnwindSafe(|| {
                 let mut reply = responder();
                 inbox
@@ -39,11 +43,15 @@ impl Thread {
                 let _ = outbox.send(Err(message.unwrap_or_default()));
             }
         })?;
-        Ok(Self { requests: Some(requests), replies })
+        Ok(Self { id: id.recv().ok().flatten(), requests: Some(requests), replies })
     }
 }
 
 impl Link for Thread {
+    fn runner(&self) -> Option<Runner> {
+        self.id.map(Runner::Thread)
+    }
+
     fn send(&mut self, line: Vec<u8>) {
         // If the thread is gone, `poll` says why.
         let _ = self.requests.as_ref().map(|requests| requests.send(line));

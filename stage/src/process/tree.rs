@@ -5,7 +5,16 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-/// What a subject's processes are doing.
+/// Where a subject runs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Runner {
+    /// In the process group that this process leads, and its descendants.
+    Process(u32),
+    /// On this thread of the harness's own process.
+    Thread(u32),
+}
+
+/// What a subject is doing.
 pub(super) struct Activity {
     /// Whether a thread runs, or waits for a processor or the disk.
     pub is_busy: bool,
@@ -18,6 +27,8 @@ struct Stat {
     parent: u32,
     group: u32,
     ticks: u64,
+    /// Those of the children that its process has reaped.
+    reaped_ticks: u64,
 }
 
 /// The entries of `folder` that are processes or threads.
@@ -27,12 +38,16 @@ fn stats(folder: &str) -> impl Iterator<Item = Stat> + use<> {
         let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
         // The fields after the command's name, as proc_pid_stat(5) lists them.
         let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        let ticks = |first: usize| -> Option<u64> {
+            fields.get(first..first + 2)?.iter().map(|it| it.parse::<u64>().ok()).sum()
+        };
         Some(Stat {
             id,
             is_busy: matches!(*fields.first()?, "R" | "D"),
             parent: fields.get(1)?.parse().ok()?,
             group: fields.get(2)?.parse().ok()?,
-            ticks: fields.get(11..15)?.iter().filter_map(|ticks| ticks.parse::<u64>().ok()).sum(),
+            ticks: ticks(11)?,
+            reaped_ticks: ticks(13)?,
         })
     })
 }
@@ -49,13 +64,29 @@ fn family(leader: u32) -> Vec<Stat> {
     found
 }
 
-pub(super) fn activity(leader: u32) -> Activity {
-    let family = family(leader);
+/// The id of the calling thread.
+pub(super) fn this_thread() -> Option<u32> {
+    fs::read_link("/proc/thread-self").ok()?.file_name()?.to_str()?.parse().ok()
+}
+
+pub(super) fn activity(runner: Runner) -> Activity {
     let has_busy_thread =
         |process: &Stat| stats(&format!("/proc/{}/task", process.id)).any(|thread| thread.is_busy);
-    let ticks: u64 = family.iter().map(|process| process.ticks).sum();
+    let (is_busy, ticks) = match runner {
+        Runner::Process(leader) => {
+            let family = family(leader);
+            (
+                family.iter().any(has_busy_thread),
+                family.iter().map(|it| it.ticks + it.reaped_ticks).sum(),
+            )
+        }
+        Runner::Thread(id) => {
+            let thread = stats("/proc/self/task").find(|thread| thread.id == id);
+            thread.map_or((false, 0), |thread| (thread.is_busy, thread.ticks))
+        }
+    };
     Activity {
-        is_busy: family.iter().any(has_busy_thread),
+        is_busy,
         processor_time: Duration::from_millis(
             ticks * 1000 / rustix::param::clock_ticks_per_second(),
         ),

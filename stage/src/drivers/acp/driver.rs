@@ -109,7 +109,7 @@ impl Acp {
     }
 
     fn patience(&self, time: Duration) -> Patience {
-        Patience::new(time, self.peer.connection.process_id())
+        self.peer.connection.patience(time)
     }
 
     /// Sends a run's queued message, or first makes or loads its session.
