@@ -10,7 +10,8 @@ use rusqlite::{Transaction, params};
 
 use super::{Result, require_intact};
 
-/// Makes both anew, and empty.
+/// Makes both anew, and empty. Each merge is paid twice, so they merge five segments at a time where
+/// FTS5 would take four.
 pub(super) fn create(store: &Transaction) -> Result<()> {
     Ok(store.execute_batch(
         "DROP TABLE grams;
@@ -19,16 +20,29 @@ pub(super) fn create(store: &Transaction) -> Result<()> {
         );
         CREATE VIRTUAL TABLE twin USING fts5 (
             text, content = '', detail = none, columnsize = 0, tokenize = ascii
-        );",
+        );
+        INSERT INTO grams (grams, rank) VALUES ('automerge', 5);
+        INSERT INTO twin (twin, rank) VALUES ('automerge', 5);",
     )?)
 }
 
+/// Adding merges older segments. The pages that this frees need no wiping, since an old page of one
+/// index cannot agree with the other.
 pub(super) fn add(store: &Transaction, id: u64, grams: &str) -> Result<()> {
-    store.prepare_cached("INSERT INTO grams (rowid, text) VALUES (?, ?)")?.execute((id, grams))?;
-    store
-        .prepare_cached("INSERT INTO twin (rowid, text) VALUES (?, ?)")?
-        .execute((id, respelled(grams)))?;
-    Ok(())
+    store.pragma_update(None, "secure_delete", "fast")?;
+    let added = [("grams", grams), ("twin", &respelled(grams))].into_iter().try_for_each(
+        |(index, text)| {
+            store
+                .prepare_cached(&format!("INSERT INTO {index} (rowid, text) VALUES (?, ?)"))?
+                .execute((id, text))?;
+            store
+                .prepare_cached(&format!("INSERT INTO {index} ({index}) VALUES ('flush')"))?
+                .execute(())
+                .map(drop)
+        },
+    );
+    store.pragma_update(None, "secure_delete", true)?;
+    Ok(added?)
 }
 
 /// Visits, highest first, the ids that match an FTS5 query.
