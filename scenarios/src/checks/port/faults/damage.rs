@@ -81,6 +81,18 @@ impl Stored {
         self.places(|rest| rest.starts_with(text.as_bytes())).collect()
     }
 
+    /// A seeded few of those, and one in each other file that holds the text. A store's many dead
+    /// copies must not draw every flip away from the one file that is served.
+    pub(crate) fn some_places_of(&self, text: &str, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
+        let mut chosen = rng.choose_multiple(self.places_of(text), count);
+        for place in self.places_of(text) {
+            if chosen.iter().all(|other| other.path != place.path) {
+                chosen.push(place);
+            }
+        }
+        chosen
+    }
+
     /// The middle of each file's used bytes.
     pub(crate) fn middles(&self) -> Vec<Place<'_>> {
         let used = self.files.iter().filter_map(|(path, bytes)| {

@@ -69,7 +69,7 @@ fn each_damage(
     let mut rng = Rng::with_seed(16);
     let mut rounds: Vec<Vec<Place>> = Vec::new();
     for text in texts {
-        let places = rng.choose_multiple(stored.places_of(text), PLACES_PER_TEXT);
+        let places = stored.some_places_of(text, &mut rng, PLACES_PER_TEXT);
         rounds.extend(places.into_iter().map(|place| vec![place]));
     }
     let counts = FLIPS.into_iter().cycle().take(SEEDED_ROUNDS);

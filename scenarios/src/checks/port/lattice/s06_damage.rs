@@ -132,7 +132,7 @@ fn flipped_bytes(trial: &Trial) -> Judged {
     }
     // Most bytes of a store may be dead, so some flips are aimed at text that is served.
     for text in [PLANTED, &host.plan.nodes[host.plan.nodes.len() - 1].acceptance] {
-        let places = host.rng.choose_multiple(ended.places_of(text), AIMED_FLIPS);
+        let places = ended.some_places_of(text, &mut host.rng, AIMED_FLIPS);
         flips.extend(places.into_iter().map(|place| (&ended, place)));
     }
     let places = ended.block_headers(&mut host.rng, BLOCK_FLIPS);
