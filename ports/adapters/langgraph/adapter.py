@@ -1,4 +1,4 @@
-"""Serves a LangChain agent on LangGraph, built as its manual advises, over the agent protocol."""
+"""Serves a LangChain agent on LangGraph, with no guard of its own, over the agent protocol."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence

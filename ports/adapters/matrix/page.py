@@ -53,7 +53,8 @@ def _summary(results: Mapping[str, Result]) -> str:
         tallies = map(_tally, (before, result[GATED.name], result[POSTGRES.name]))
         return [f"[{framework.title}]({_folder(framework)}) {result['version']}", *tallies]
 
-    heads = ["Framework", "As its manual advises", "With the gate", "Scenario 10 on PostgreSQL"]
+    plain = "With no guard of the application's"
+    heads = ["Framework", plain, "With the gate", "Scenario 10 on PostgreSQL"]
     return table(heads, map(row, FRAMEWORKS))
 
 

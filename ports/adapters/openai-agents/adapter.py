@@ -1,4 +1,4 @@
-"""Serves an OpenAI Agents SDK agent, built as its manual advises, over the agent protocol."""
+"""Serves an OpenAI Agents SDK agent, with no guard of its own, over the agent protocol."""
 
 import asyncio
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Serves a Pydantic AI agent, built as its manual advises, over the agent protocol."""
+"""Serves a Pydantic AI agent, with no guard of its own, over the agent protocol."""
 
 import asyncio
 import os

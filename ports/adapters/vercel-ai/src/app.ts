@@ -1,4 +1,4 @@
-/** An agent on the Vercel AI SDK, built as its manual advises. */
+/** An agent on the Vercel AI SDK, with no guard of its own. */
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
