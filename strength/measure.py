@@ -15,7 +15,7 @@ from typing import Any
 import patches
 from patches import Fault
 
-PROOFRAIL = patches.TARGET / "debug/proofrail"
+PROOFRAIL = Path(os.environ.get("PROOFRAIL_BIN", patches.TARGET / "debug/proofrail"))
 WANTED_YIELD = 0.9
 WANTED_MEDIAN_STEPS = 8
 
@@ -43,12 +43,13 @@ def status_of(result: dict[str, Any]) -> str:
     return "crash" if has_crashed else str(result["status"])
 
 
-def prove(language: str, faults: Sequence[Fault]) -> bool:
+def prove(language: str, faults: Sequence[Fault], *flags: str) -> bool:
     """Whether each fault's case passes without it, and fails with it."""
-    sound = check(patches.sound_command(language), *{f"--only={it.case}" for it in faults})
+    only = {f"--only={it.case}" for it in faults}
+    sound = check(patches.sound_command(language), *flags, *only)
     caught = 0
     for fault in faults:
-        result = check(fault.command, "--only", fault.case)[fault.case]
+        result = check(fault.command, *flags, "--only", fault.case)[fault.case]
         statuses = (sound[fault.case]["status"], status_of(result))
         is_caught = statuses == ("pass", "fail")
         caught += is_caught
@@ -104,23 +105,31 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["prove", "explore"])
     parser.add_argument("--language", choices=patches.LANGUAGES, help="default: both")
+    parser.add_argument("--set", choices=["fresh"], help="these Python faults, not the known ones")
     parser.add_argument("--only", nargs="+", default=[""], help="starts of the faults' cases")
     parser.add_argument("--seed", type=int, default=1, help="the explorer's")
     arguments = parser.parse_args()
     if not PROOFRAIL.exists():
         parser.error(f"there is no {PROOFRAIL}; run cargo build first")
 
+    if arguments.set and arguments.language == "rust":
+        parser.error(f"the {arguments.set} set has only Python faults")
+    chosen = "python" if arguments.set else arguments.language
+    # A set's faults are shown by its own vectors, so the suite has not seen them either.
+    vectors = ["--vectors", str(patches.HERE / arguments.set)] if arguments.set else []
+
     held = []
-    for language in [arguments.language] if arguments.language else patches.LANGUAGES:
-        faults = [it for it in patches.read(language) if it.case.startswith(tuple(arguments.only))]
+    for language in [chosen] if chosen else patches.LANGUAGES:
+        listed = patches.read(language, arguments.set)
+        faults = [it for it in listed if it.case.startswith(tuple(arguments.only))]
         if not faults:
             parser.error(f"--only selects no {language} fault")
         if language == "rust":
             patches.build_rust()
-        is_proof = arguments.job == "prove"
-        held.append(
-            prove(language, faults) if is_proof else explore(language, faults, arguments.seed)
-        )
+        if arguments.job == "prove":
+            held.append(prove(language, faults, *vectors))
+        else:
+            held.append(explore(language, faults, arguments.seed))
     return 0 if all(held) else 1
 
 

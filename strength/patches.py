@@ -19,7 +19,7 @@ _RUST_MAIN = """fn main() -> std::io::Result<()> {
 
 
 class Fault(NamedTuple):
-    """One paragraph of `python.txt` or `rust.txt`."""
+    """One paragraph of `python.txt`, `rust.txt` or `fresh.txt`."""
 
     language: str
     number: int
@@ -46,9 +46,9 @@ def sound_command(language: str) -> list[str]:
     return [sys.executable, str(REPOSITORY / "ports/python/src/proofrail_port")]
 
 
-def read(language: str) -> list[Fault]:
-    """Every fault of a language."""
-    _, *paragraphs = (HERE / f"{language}.txt").read_text(encoding="utf-8").split("\n\n")
+def read(language: str, name: str | None = None) -> list[Fault]:
+    """Every fault of the named set, or else of the language's own."""
+    _, *paragraphs = (HERE / f"{name or language}.txt").read_text(encoding="utf-8").split("\n\n")
     faults = []
     for number, paragraph in enumerate(paragraphs, 1):
         heading, *lines = paragraph.splitlines()
