@@ -82,6 +82,8 @@ fn failure(case: &CaseResult) -> Markup {
         let texts = [
             ("Expected", &failure.expected),
             ("Actual", &failure.actual),
+            ("Harm", &failure.consequence),
+            ("Mend", &failure.remedy),
             ("Rerun", &failure.rerun),
         ];
         fields.extend(texts.into_iter().flat_map(|(name, text)| Some((name, text.as_deref()?))));

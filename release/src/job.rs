@@ -7,13 +7,13 @@ use std::process::{Command, Stdio};
 
 use proofrail_graders::Error;
 use proofrail_graders::error::{list, quoted};
+use proofrail_render::scrub::Scrubber;
 use serde_json::Value;
 
 use crate::checkout::Checkout;
 use crate::claims::{Claim, Claims};
 use crate::files::replace;
 use crate::findings;
-use crate::scrub::Scrubber;
 use crate::stored::{Outcome, Record, digests};
 
 const MAX_RESULT_BYTES: u64 = 256 << 20;

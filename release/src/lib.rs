@@ -15,7 +15,6 @@ mod job;
 mod markdown;
 mod plots;
 mod report;
-mod scrub;
 mod statement;
 mod status;
 mod stored;

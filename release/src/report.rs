@@ -1,5 +1,6 @@
 //! A release's report: a run of the suite, and the claims as judged.
 
+use proofrail_render::scrub::Scrubber;
 use proofrail_scenarios::{CaseResult, Identity, SuiteInfo, Summary, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,6 @@ use crate::claims::Claims;
 use crate::coverage::{self, Coverage};
 use crate::files::FORMAT;
 use crate::findings::{self, Judged};
-use crate::scrub::Scrubber;
 use crate::status::Status;
 use crate::stored::Stored;
 

@@ -5,6 +5,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::text::printable;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+/// Lets `copy.js` run, and no other script. A browser's console gives the hash after a change.
+const COPY_POLICY: &str = "; script-src 'sha256-Ra61NL+5HUwOVroj3t6dQLkZudbo1D7wO7uaOuogQZ8='";
 
 /// A whole document. `head` adds its styles and scripts.
 pub fn document(title: &str, head: &Markup, body: &Markup) -> Markup {
@@ -24,8 +26,32 @@ pub fn document(title: &str, head: &Markup, body: &Markup) -> Markup {
 
 /// A page that loads nothing and runs no script, with the shared style and then `style`.
 pub fn page(title: &str, style: &'static str, body: &Markup) -> String {
+    framed(title, POLICY, style, body)
+}
+
+/// As [`page`], with the one script that makes [`copy_button`]s work.
+pub fn page_with_copy_buttons(title: &str, style: &'static str, body: &Markup) -> String {
+    let body = html! { (body) script { (PreEscaped(include_str!("copy.js"))) } };
+    framed(title, &format!("{POLICY}{COPY_POLICY}"), style, &body)
+}
+
+/// A button that copies `text`, and the text itself for a browser that runs no script.
+pub fn copy_button(form: &str, text: &str) -> Markup {
+    html! {
+        .copy {
+            button type="button" hidden { "Copy as " (form) }
+            output {}
+            details {
+                summary { "Show the " (form) }
+                textarea readonly rows="12" aria-label=(form) { (text) }
+            }
+        }
+    }
+}
+
+fn framed(title: &str, policy: &str, style: &'static str, body: &Markup) -> String {
     let head = html! {
-        meta http-equiv="Content-Security-Policy" content=(POLICY);
+        meta http-equiv="Content-Security-Policy" content=(policy);
         style { (PreEscaped(include_str!("page.css"))) (PreEscaped(style)) }
     };
     document(title, &head, &html! { h1 { (printable(title)) } (body) }).into_string() + "\n"

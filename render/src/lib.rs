@@ -6,6 +6,7 @@ pub mod html;
 pub mod markdown;
 pub mod paths;
 pub mod plot;
+pub mod scrub;
 mod table;
 pub mod text;
 

@@ -1,6 +1,6 @@
 //! GitHub's Markdown, in which no text can become a link, a mention or markup.
 
-use crate::text::printable;
+use crate::text::{printable, printable_lines};
 
 /// A list with a line for each item.
 pub fn bullets(items: &[String]) -> String {
@@ -32,4 +32,30 @@ pub fn inert(text: &str) -> String {
         }
     }
     safe
+}
+
+/// A code span that is safe in a table's cell too. Renderers differ on a bar in one, so a text
+/// with a bar or a backtick is escaped instead.
+pub fn code(text: &str) -> String {
+    let line = printable(text.trim());
+    if line.is_empty() || line.contains(['`', '|']) { inert(text) } else { format!("`{line}`") }
+}
+
+/// A block of code, in a fence that no line of it can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", printable_lines(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_text_leaves_its_span_or_its_fence() {
+        assert_eq!(code("@a <b>\n"), "`@a <b>`");
+        assert_eq!(code("a` <b> |"), r"a\` \<b\> \|");
+        assert_eq!(fenced("a\n````\r<b>"), "`````text\na\n````\\r<b>\n`````\n");
+    }
 }

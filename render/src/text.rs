@@ -21,6 +21,11 @@ pub fn printable(text: &str) -> String {
     line
 }
 
+/// As [`printable`], but lines stay lines.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
 /// The same JSON, with escapes for the C1 controls and direction marks that a terminal acts on.
 pub fn inert_json(json: &str) -> String {
     let mut inert = String::with_capacity(json.len());

@@ -1,6 +1,7 @@
 //! The result of a run, as it is stored and shown.
 
 mod junit;
+mod mending;
 pub(crate) mod text;
 
 use std::collections::BTreeMap;
@@ -133,6 +134,15 @@ pub struct Failure {
     /// The command that runs the case again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rerun: Option<String>,
+    /// What a breach of the agent's rule can do to a user, in a sentence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consequence: Option<String>,
+    /// How such a fault is mended, in short.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// The section of Proofrail's docs that says more, such as `docs/mending.md#an-act-runs-twice`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub docs: Option<String>,
 }
 
 /// Something other than a case that keeps a run from holding.
@@ -173,7 +183,7 @@ impl Report {
             suite,
             summary: Summary::of(&cases),
             problems: problems.iter().map(|each| without_machine_paths(&each.text, None)).collect(),
-            cases,
+            cases: cases.into_iter().map(CaseResult::explained).collect(),
         }
     }
 

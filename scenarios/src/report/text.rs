@@ -118,6 +118,9 @@ pub(crate) fn describe(case: &CaseResult) -> String {
         field("expected", failure.expected.as_deref());
         field("actual", failure.actual.as_deref());
         field("stderr", failure.stderr.as_deref().map(last_lines));
+        field("harm", failure.consequence.as_deref());
+        field("mend", failure.remedy.as_deref());
+        field("see", failure.docs.as_deref());
         field("rerun", failure.rerun.as_deref());
     }
     text

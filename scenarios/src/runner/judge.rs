@@ -191,6 +191,9 @@ fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
             .map(|trial| portable(&trial.trace().stderr()))
             .filter(|text| !text.is_empty()),
         rerun: None,
+        consequence: None,
+        remedy: None,
+        docs: None,
     };
     Box::new(Stopped { stop, failure })
 }

@@ -82,6 +82,6 @@ fn test_case(session: &Session, case: &Case, is_strict: bool) -> Result<Completi
         Status::Fail if result.advisory && !is_strict => {
             Ok(Completion::ignored_with(format!("advice not followed: {}", result.cause())))
         }
-        Status::Fail | Status::Error => Err(describe(&result).into()),
+        Status::Fail | Status::Error => Err(describe(&result.explained()).into()),
     }
 }

@@ -1,11 +1,13 @@
 //! Takes credentials and machine paths out of text that will be published.
 
 use std::cmp::Reverse;
+use std::ffi::OsString;
 use std::sync::LazyLock;
 
-use proofrail_render::paths::without_machine_paths;
 use regex::Regex;
 use serde_json::Value;
+
+use crate::paths::without_machine_paths;
 
 const REDACTED: &str = "<redacted>";
 const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
@@ -42,13 +44,22 @@ static PATTERNS: LazyLock<[(Regex, &str); SHAPES.len()]> = LazyLock::new(|| {
         .map(|(pattern, placeholder)| (Regex::new(pattern).expect("a valid pattern"), placeholder))
 });
 
-pub(crate) struct Scrubber {
+/// Knows the usual shapes of credentials and paths, and the values of secret variables.
+pub struct Scrubber {
     /// The longest first, since one may hold another.
     secrets: Vec<String>,
 }
 
 impl Scrubber {
-    pub(crate) fn new(environment: &[(String, String)]) -> Self {
+    /// One that knows this process's variables, which a subject may have inherited.
+    pub fn of_this_process() -> Self {
+        let text = |text: OsString| text.to_string_lossy().into_owned();
+        let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        Self::new(&variables.collect::<Vec<_>>())
+    }
+
+    /// One that knows these variables.
+    pub fn new(environment: &[(String, String)]) -> Self {
         let secret = environment.iter().filter(|(name, value)| {
             let name = name.to_uppercase().replace("AUTHOR_", "");
             value.len() >= MIN_SECRET_BYTES && SECRET_WORDS.iter().any(|word| name.contains(word))
@@ -62,14 +73,16 @@ impl Scrubber {
         Self { secrets }
     }
 
-    pub(crate) fn scrub(&self, text: &str) -> String {
+    /// The text, with placeholders.
+    pub fn scrub(&self, text: &str) -> String {
         let text = self.secrets.iter().fold(text.to_owned(), |text, secret| without(&text, secret));
         PATTERNS.iter().fold(without_machine_paths(&text, None), |text, (pattern, placeholder)| {
             pattern.replace_all(&text, *placeholder).into_owned()
         })
     }
 
-    pub(crate) fn scrub_json(&self, value: &mut Value) {
+    /// Scrubs each string and each member's name.
+    pub fn scrub_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.scrub(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
