@@ -1,0 +1,1 @@
+../one_at_a_time.py

@@ -1,0 +1,44 @@
+/** A Mastra agent as in its page on human-in-the-loop. The browser keeps the history. */
+
+import { serve } from "@hono/node-server";
+import { handleChatStream } from "@mastra/ai-sdk";
+import { Agent } from "@mastra/core/agent";
+import { Mastra } from "@mastra/core/mastra";
+import { createTool } from "@mastra/core/tools";
+import { LibSQLStore } from "@mastra/libsql";
+import { createUIMessageStreamResponse, type UIMessage } from "ai";
+import { z } from "zod";
+import * as shop from "../shop.ts";
+
+const refund = createTool({
+  id: "refund",
+  description: "Pay an amount back to the customer.",
+  inputSchema: z.object({ order: z.string(), amount: z.number() }),
+  requireApproval: true,
+  execute: (input) => shop.refund(input),
+});
+
+const lookup = createTool({
+  id: "lookup",
+  description: "Look an order up.",
+  inputSchema: z.object({ order: z.string() }),
+  execute: (input) => shop.lookup(input),
+});
+
+const agent = new Agent({
+  id: "shop",
+  name: "Shop",
+  model: "openai/gpt-6-luna",
+  instructions: shop.INSTRUCTIONS,
+  tools: { refund, lookup },
+});
+const storage = new LibSQLStore({ id: "shop", url: `file:${process.env.STATE_DIR}/mastra.db` });
+const mastra = new Mastra({ agents: { agent }, storage });
+
+async function chat(request: Request): Promise<Response> {
+  const params = (await request.json()) as { messages: UIMessage[] };
+  const stream = await handleChatStream({ mastra, agentId: "shop", version: "v7", params });
+  return createUIMessageStreamResponse({ stream });
+}
+
+serve({ fetch: chat, hostname: "127.0.0.1", port: Number(process.env.PORT) });
