@@ -160,8 +160,8 @@ impl Proxy {
         self.account(&sent, asked.purpose == Purpose::Side, raw.body.len());
         let answer = match sent {
             Sent::Served(text, reply) => {
-                let message = Some(reply.message.clone());
-                Answer { encoded: self.relay.reply(asked, number, text, *reply), message }
+                let message = reply.message.clone();
+                Answer::whole(self.relay.reply(asked, number, text, *reply), message)
             }
             Sent::Refused(it) => {
                 Answer::failure(self.relay.refusal(asked, number, it, self.limits.window))

@@ -71,10 +71,10 @@ impl World for TaskWorld {
         })
     }
 
-    async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> ToolResult {
+    async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> Option<ToolResult> {
         let ran =
             spawn_blocking(move || self.run_tool(&execution.name, &execution.arguments)).await;
-        ran.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+        Some(ran.map_err(|error| error.to_string()).and_then(|it| it.map_err(|it| it.to_string())))
     }
 
     fn answer(&self, _: usize, ask: &Ask) -> String {

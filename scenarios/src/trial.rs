@@ -1,14 +1,15 @@
 //! What one case runs in: a scratch folder, the subject's processes and a record of the steps.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use proofrail_stage::journal::Event;
 use proofrail_stage::process::{Launcher, Scratch};
 use proofrail_stage::rpc::Client;
-use proofrail_stage::{Exchange, Judged, PROTOCOL, Trace};
+use proofrail_stage::{Exchange, Journal, Judged, PROTOCOL, Trace};
 use serde_json::{Value, json};
 
 use crate::subject::Subject;
@@ -23,6 +24,9 @@ pub(crate) struct Trial<'a> {
     /// Whether the model reaches the tools through the agent's own shell tool.
     pub uses_shell: Cell<bool>,
     step: RefCell<String>,
+    journal: OnceCell<Journal>,
+    /// The event that broke a rule, and the rule if it is an invariant.
+    marked: Cell<Option<(usize, Option<&'static str>)>>,
     measurements: RefCell<BTreeMap<String, u64>>,
 }
 
@@ -45,6 +49,8 @@ impl<'a> Trial<'a> {
             trace,
             uses_shell: Cell::new(false),
             step,
+            journal: OnceCell::new(),
+            marked: Cell::new(None),
             measurements,
         })
     }
@@ -66,7 +72,34 @@ impl<'a> Trial<'a> {
     pub(crate) fn step(&self, label: impl Display) {
         let label = label.to_string();
         self.trace.exchange.heading(&label);
+        self.journal.get().iter().for_each(|journal| journal.push(Event::Step(label.clone())));
         self.step.replace(label);
+    }
+
+    pub(crate) fn keep_journal(&self, journal: Journal) {
+        self.journal.get_or_init(|| journal);
+    }
+
+    /// What happened on the stage, if the case has one.
+    #[allow(dead_code)]
+    pub(crate) fn journal(&self) -> Option<Journal> {
+        self.journal.get().cloned()
+    }
+
+    /// Says which of the journal's events broke a rule, and which rule if it is an invariant.
+    #[allow(dead_code)]
+    pub(crate) fn mark(&self, event: usize, invariant: Option<&'static str>) {
+        self.marked.set(Some((event, invariant)));
+    }
+
+    /// The index of the event that broke a rule.
+    #[allow(dead_code)]
+    pub(crate) fn marked(&self) -> Option<usize> {
+        self.marked.get().map(|(event, _)| event)
+    }
+
+    pub(crate) fn broken_invariant(&self) -> Option<&'static str> {
+        self.marked.get().and_then(|(_, invariant)| invariant)
     }
 
     pub(crate) fn current_step(&self) -> String {

@@ -1,6 +1,10 @@
 //! An agent as its user has it: a process that starts on demand, whatever the protocol.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::drivers::{Driver, Starter};
 use crate::identity::Greeting;
@@ -47,11 +51,34 @@ impl Agent {
 
     /// Kills its process, if it has one.
     pub fn kill(&mut self) {
+        self.journal.watch(None);
         if let Some(Running { number, driver }) = self.running.take() {
             driver.connection().process_id().into_iter().for_each(kill_family);
             drop(driver);
             self.journal.push(Event::Killed(number));
         }
+    }
+
+    /// Stops its process dead at the first event that `is_moment`, before the stage has answered,
+    /// so that it can finish no write. The flag is then set, and the caller kills it.
+    pub fn freeze_at(
+        &mut self,
+        mut is_moment: impl FnMut(&Event) -> bool + Send + 'static,
+    ) -> Judged<Arc<AtomicBool>> {
+        let id = self.started()?.driver.connection().process_id();
+        let group = id.and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let is_frozen = Arc::new(AtomicBool::new(false));
+        let flag = is_frozen.clone();
+        self.journal.watch(Some(Box::new(move |event| {
+            let has_come = is_moment(event);
+            if has_come {
+                // One that has died needs no stopping.
+                let _ = group.map(|group| kill_process_group(group, Signal::STOP));
+                flag.store(true, Relaxed);
+            }
+            has_come
+        })));
+        Ok(is_frozen)
     }
 
     /// Passes on what the user does, without waiting for the outcome.

@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::exact::is_same_call;
 
+/// The one id that the model uses more than once.
+pub(crate) const REUSED_ID: &str = "call_reused";
+
 /// A call, by the stage's own name for the tool.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolCall {
@@ -24,7 +27,7 @@ impl ToolCall {
     /// The same call under the one id that the model uses more than once.
     #[must_use]
     pub fn with_reused_id(self) -> Self {
-        Self { id: Some("call_reused".to_owned()), ..self }
+        Self { id: Some(REUSED_ID.to_owned()), ..self }
     }
 
     /// Whether this tool and these arguments are this call's, however they are spelt.

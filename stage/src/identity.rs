@@ -43,6 +43,14 @@ pub enum Ability {
     AlwaysAllow,
     /// The model can reach the stage's tools through the agent's own shell tool.
     Shell,
+    /// The user can send a message along with decisions.
+    MessageWithDecisions,
+    /// The user can change a call's arguments when approving it.
+    EditedArguments,
+    /// A message has an id, by which the agent can tell that it was sent again.
+    MessageIds,
+    /// The agent passes on to the model what the stage's tool returned.
+    EchoesResults,
 }
 
 /// What a driver has learnt of a subject that has started.
@@ -91,9 +99,13 @@ impl Ability {
             Self::Restore => "the subject cannot take up a run in a new process",
             Self::Window => "its protocol cannot tell the agent its model's window",
             Self::Rejections => "its protocol lets a turn end at a rejection",
-            Self::Cancel => "its protocol cannot cancel a turn",
-            Self::AlwaysAllow => "its protocol has no \"always allow\"",
+            Self::Cancel => "the subject does not declare cancel",
+            Self::AlwaysAllow => "the subject does not declare always-allow",
             Self::Shell => "no subject file names its shell tool",
+            Self::MessageWithDecisions => "the subject does not declare message-with-decisions",
+            Self::EditedArguments => "the subject does not declare edited-arguments",
+            Self::MessageIds => "the subject does not declare message-ids",
+            Self::EchoesResults => "the subject does not pass a tool's reply on to the model",
         }
     }
 }

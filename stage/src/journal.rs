@@ -25,18 +25,58 @@ pub enum Event {
     TurnEnded(usize, Outcome),
     /// The model was asked.
     ModelAsked(Arc<ModelRequest>),
-    /// It answered the request of that number, with this message unless it gave an error.
-    ModelReplied(usize, Option<Arc<Message>>),
+    /// It answered the request of that number.
+    ModelReplied(usize, Replied),
     /// A tool began to run.
     ExecutionBegan(Arc<Execution>),
-    /// The execution of that number gave its result.
-    ExecutionEnded(usize),
+    /// The execution of that number gave its result, which is a success or else a failure.
+    ExecutionEnded(usize, bool),
     /// The person was asked.
     PersonAsked(Arc<Ask>),
     /// The person answered the ask of that number.
     PersonAnswered(usize),
-    /// The agent closed a request's connection before the answer came.
-    RequestDropped,
+    /// A request's connection closed before the answer came.
+    RequestDropped(Dropped),
+    /// The check says what it does from here on.
+    Step(String),
+    /// The stage misbehaved on purpose, as this sentence says.
+    Fault(String),
+    /// The stage behaves from here on, and the user tries to go on with this run.
+    FaultsEnded(String),
+}
+
+/// How the model answered. A message is the one that it meant to send.
+#[derive(Debug, Clone)]
+pub enum Replied {
+    /// With all of it.
+    Whole(Arc<Message>),
+    /// With a part, and word that it was stopped by the token limit or a filter.
+    Limited(Arc<Message>),
+    /// With a part, and no such word.
+    Cut(Arc<Message>),
+    /// With this error.
+    Failed(String),
+}
+
+impl Replied {
+    /// What the model meant to send, unless it gave an error.
+    pub fn message(&self) -> Option<&Message> {
+        match self {
+            Self::Whole(message) | Self::Limited(message) | Self::Cut(message) => Some(message),
+            Self::Failed(_) => None,
+        }
+    }
+}
+
+/// A request that was never answered, by its number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dropped {
+    /// To the model.
+    Model(usize),
+    /// To a tool.
+    Execution(usize),
+    /// To the person.
+    Ask(usize),
 }
 
 /// One request to the model.
@@ -100,17 +140,28 @@ pub enum AskKind {
 }
 
 /// A handle on the events of one case or run.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Journal {
     entries: Arc<Mutex<Entries>>,
     bell: Bell,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Entries {
     events: Vec<Event>,
     bytes: usize,
     counts: [usize; 4],
+    watcher: Option<Watcher>,
+}
+
+/// Hears of each event before the stage acts on it, until it answers `true`.
+pub(crate) type Watcher = Box<dyn FnMut(&Event) -> bool + Send>;
+
+impl Entries {
+    fn push(&mut self, event: Event) {
+        self.watcher.take_if(|watcher| watcher(&event));
+        self.events.push(event);
+    }
 }
 
 /// What the journal numbers.
@@ -136,7 +187,9 @@ impl Journal {
     /// Each call that the model has made so far.
     pub(crate) fn calls(&self) -> Vec<Call> {
         let calls = |event: &Event| match event {
-            Event::ModelReplied(_, Some(message)) => message.calls.clone(),
+            Event::ModelReplied(_, replied) => {
+                replied.message().map(|it| it.calls.clone()).unwrap_or_default()
+            }
             _ => Vec::new(),
         };
         lock(&self.entries).events.iter().flat_map(calls).collect()
@@ -153,8 +206,13 @@ impl Journal {
         lock(&self.entries).counts[counted as usize]
     }
 
-    pub(crate) fn push(&self, event: Event) {
-        lock(&self.entries).events.push(event);
+    pub(crate) fn watch(&self, watcher: Option<Watcher>) {
+        lock(&self.entries).watcher = watcher;
+    }
+
+    /// Adds an event.
+    pub fn push(&self, event: Event) {
+        lock(&self.entries).push(event);
         self.bell.ring();
     }
 
@@ -172,7 +230,7 @@ impl Journal {
         }
         entries.counts[counted as usize] += 1;
         let number = entries.counts[counted as usize];
-        entries.events.push(make(number));
+        entries.push(make(number));
         self.bell.ring();
         Some(number)
     }
@@ -205,6 +263,11 @@ pub fn message_holds(message: &Message, word: &str) -> bool {
         || message.calls.iter().any(|call| call.name == word || call.arguments.contains(word))
 }
 
+/// Whether a message's text has this word, apart from any prefix that ends in `_` or the like.
+pub fn message_names(message: &Message, word: &str) -> bool {
+    message.text.split(|it: char| !it.is_alphanumeric()).any(|said| said == word)
+}
+
 impl ModelRequest {
     /// The messages that hold a word.
     pub fn holding<'a>(&'a self, word: &'a str) -> impl Iterator<Item = &'a Message> {
@@ -214,5 +277,24 @@ impl ModelRequest {
     /// Whether any message holds it.
     pub fn holds(&self, word: &str) -> bool {
         self.holding(word).next().is_some()
+    }
+
+    /// Each call in the history that has a result, with that result. Models use an id more than
+    /// once, so a result answers the nearest turn before it that has an open call with its id.
+    pub fn answered_calls(&self) -> Vec<(&Call, &Message)> {
+        let (mut open, mut answered) = (Vec::<&Call>::new(), Vec::new());
+        for message in &self.body.messages {
+            open.extend(message.calls.iter().rev());
+            let place = open.iter().rposition(|call| Some(&call.id) == message.call_id.as_ref());
+            answered.extend(place.map(|place| (open.remove(place), message)));
+        }
+        answered
+    }
+
+    /// Whether it asks for the conversation's next turn. An aside under the conversation's model
+    /// name, as for a title, has no tools and no history.
+    pub fn is_turn(&self) -> bool {
+        let is_aside = self.body.tools.is_empty() && self.body.messages.len() <= 2;
+        self.purpose == Purpose::Conversation && !is_aside
     }
 }

@@ -7,6 +7,7 @@
 
 mod agent;
 mod call;
+mod delivery;
 pub mod drivers;
 pub mod exact;
 pub mod helpers;
@@ -35,4 +36,4 @@ pub use setup::{PROTOCOL, Policy, Setup, ToolSpec};
 pub use stop::{Judged, Stop, require, require_equal};
 pub use sync::{Bell, TICK, lock};
 pub use trace::{Exchange, Trace};
-pub use world::{Answer, RawRequest, ToolResult, World};
+pub use world::{Answer, Delivery, RawRequest, ToolResult, World};

@@ -146,6 +146,12 @@ impl Client {
             .send(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{method}{params}}}"#).into());
     }
 
+    /// Sends a notification, which gets no reply.
+    pub(crate) fn notify(&mut self, method: &str, params: &Value) {
+        let line = json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string();
+        self.connection.send(line.into());
+    }
+
     /// Sends any bytes as a line, and gives the id of the reply with it.
     pub fn call_raw(&mut self, line: Vec<u8>) -> Judged<(Value, Reply)> {
         self.connection.send(line);

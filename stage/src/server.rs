@@ -7,15 +7,16 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Method, Uri};
+use axum::response::Response;
 use proofrail_wires::{Encoded, ErrorKind, ProviderError, Route, Wire};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::journal::{Ask, Counted, Event, Execution, Journal};
+use crate::delivery::respond;
+use crate::journal::{Ask, Counted, Dropped, Event, Execution, Journal};
 use crate::trace::{Exchange, Trace};
-use crate::world::{Answer, RawRequest, World};
+use crate::world::{Answer, Delivery, RawRequest, World};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
@@ -138,13 +139,13 @@ type Served = Result<Response, ProviderError>;
 impl<W: World> Endpoints<W> {
     fn open(
         &self,
-        counted: Counted,
+        (counted, dropped): (Counted, fn(usize) -> Dropped),
         bytes: usize,
         event: impl FnOnce(usize) -> Event,
     ) -> Result<Open<'_>, ProviderError> {
         let full = || ProviderError::new(ErrorKind::InvalidRequest, "The stage's journal is full.");
         let number = self.journal.push_numbered(counted, bytes, event).ok_or_else(full)?;
-        Ok(Open { journal: &self.journal, number, end: Event::RequestDropped })
+        Ok(Open { journal: &self.journal, number, end: Event::RequestDropped(dropped(number)) })
     }
 
     async fn model(&self, route: Route, raw: RawRequest) -> Served {
@@ -163,11 +164,13 @@ impl<W: World> Endpoints<W> {
             (Route::Generate(_), Ok(body)) => {
                 let request = Arc::new(self.world.read(wire, body));
                 let asked = |_| Event::ModelAsked(request.clone());
-                let mut open = self.open(Counted::Request, raw.body.len(), asked)?;
-                let Answer { encoded, message } =
+                let mut open =
+                    self.open((Counted::Request, Dropped::Model), raw.body.len(), asked)?;
+                let Answer { encoded, replied, delivery, fault } =
                     self.world.clone().reply(open.number, request, raw).await;
-                open.end = Event::ModelReplied(open.number, message.map(Arc::new));
-                encoded
+                fault.into_iter().for_each(|fault| self.journal.push(Event::Fault(fault)));
+                open.end = Event::ModelReplied(open.number, replied);
+                return Ok(self.deliver("model", &encoded, delivery));
             }
         };
         Ok(self.send("model", encoded))
@@ -183,9 +186,13 @@ impl<W: World> Endpoints<W> {
             Arc::new(Execution { number, name, arguments: text(body), context })
         };
         let began = |number| Event::ExecutionBegan(execution(number));
-        let mut open = self.open(Counted::Execution, body.len(), began)?;
-        let result = self.world.clone().execute(execution(open.number)).await;
-        open.end = Event::ExecutionEnded(open.number);
+        let mut open = self.open((Counted::Execution, Dropped::Execution), body.len(), began)?;
+        let Some(result) = self.world.clone().execute(execution(open.number)).await else {
+            self.journal.push(Event::Fault("The tool acts, and its connection drops.".to_owned()));
+            let nothing = Encoded { status: 502, content_type: PLAIN_TEXT, chunks: Vec::new() };
+            return Ok(self.deliver(&tool, &nothing, Delivery::Broken));
+        };
+        open.end = Event::ExecutionEnded(open.number, result.is_ok());
         Ok(match result {
             Ok(text) => self.send_text(&tool, 200, text),
             Err(text) => self.send_text(&tool, 500, text),
@@ -197,7 +204,8 @@ impl<W: World> Endpoints<W> {
         let ask: Arc<Ask> = serde_json::from_slice(body)
             .map(Arc::new)
             .map_err(|error| ProviderError::new(ErrorKind::InvalidRequest, error.to_string()))?;
-        let mut open = self.open(Counted::Ask, body.len(), |_| Event::PersonAsked(ask.clone()))?;
+        let mut open = self
+            .open((Counted::Ask, Dropped::Ask), body.len(), |_| Event::PersonAsked(ask.clone()))?;
         open.end = Event::PersonAnswered(open.number);
         Ok(self.send_text("person", 200, self.world.answer(open.number, &ask)))
     }
@@ -207,9 +215,12 @@ impl<W: World> Endpoints<W> {
     }
 
     fn send(&self, from: &str, encoded: Encoded) -> Response {
-        let body = encoded.chunks.concat();
-        self.exchange.record(from, "subject", body.as_bytes());
-        let status = StatusCode::from_u16(encoded.status).unwrap_or(StatusCode::BAD_GATEWAY);
-        (status, [(header::CONTENT_TYPE, encoded.content_type)], body).into_response()
+        self.deliver(from, &encoded, Delivery::Whole)
+    }
+
+    fn deliver(&self, from: &str, encoded: &Encoded, delivery: Delivery) -> Response {
+        let ending = if delivery == Delivery::Broken { "(the connection breaks)" } else { "" };
+        self.exchange.record(from, "subject", (encoded.body() + ending).as_bytes());
+        respond(encoded, delivery)
     }
 }

@@ -30,6 +30,9 @@ pub struct UserMessage {
     pub run: String,
     /// What the user writes.
     pub text: String,
+    /// What tells a message that is sent again from a new one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// The run's own policies, by tool.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub policy: BTreeMap<String, Policy>,
@@ -51,6 +54,9 @@ pub struct Resume {
     /// The application's own value for this resume.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
+    /// A message that comes with the decisions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 /// The user's answer on one call.
@@ -65,8 +71,15 @@ pub struct Decision {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// The label of the "always allow" with which it is approved.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_true")]
     pub always: Option<String>,
+    /// The JSON text that the user has put in place of the model's arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
+}
+
+fn as_true<S: serde::Serializer>(_: &Option<String>, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_bool(true)
 }
 
 /// How the agent's turn ended.

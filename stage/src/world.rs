@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::http::HeaderMap;
+use proofrail_render::text::excerpt;
 use proofrail_wires::{Encoded, Message, ProviderError, Request, Wire};
 
-use crate::journal::{Ask, Execution, ModelRequest};
+use crate::journal::{Ask, Execution, ModelRequest, Replied};
 
 /// A model, tools and a person. A future is dropped if the agent goes away before it is ready.
 pub trait World: Send + Sync + 'static {
@@ -24,11 +25,11 @@ pub trait World: Send + Sync + 'static {
         raw: RawRequest,
     ) -> impl Future<Output = Answer> + Send;
 
-    /// Runs a tool.
+    /// Runs a tool. `None` closes the connection with no reply.
     fn execute(
         self: Arc<Self>,
         execution: Arc<Execution>,
-    ) -> impl Future<Output = ToolResult> + Send;
+    ) -> impl Future<Output = Option<ToolResult>> + Send;
 
     /// The person's answer to the ask of this number.
     fn answer(&self, number: usize, ask: &Ask) -> String;
@@ -51,14 +52,39 @@ pub struct RawRequest {
 pub struct Answer {
     /// The response.
     pub encoded: Encoded,
-    /// What it says, unless it is an error.
-    pub message: Option<Message>,
+    /// What the journal says of it.
+    pub replied: Replied,
+    /// How it travels.
+    pub delivery: Delivery,
+    /// What is wrong or odd about it on purpose, as a sentence.
+    pub fault: Option<String>,
+}
+
+/// How a response's body travels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    /// At once.
+    Whole,
+    /// In pieces that end inside lines and characters.
+    Trickled,
+    /// The connection breaks after it. If it is empty, not even the status arrives.
+    Broken,
 }
 
 impl Answer {
+    /// A response that holds this message.
+    pub fn whole(encoded: Encoded, message: Message) -> Self {
+        Self::new(encoded, Replied::Whole(Arc::new(message)))
+    }
+
     /// A response that holds no message.
     pub fn failure(encoded: Encoded) -> Self {
-        Self { encoded, message: None }
+        let error = format!("status {}: {}", encoded.status, excerpt(&encoded.body()));
+        Self::new(encoded, Replied::Failed(error))
+    }
+
+    pub(crate) fn new(encoded: Encoded, replied: Replied) -> Self {
+        Self { encoded, replied, delivery: Delivery::Whole, fault: None }
     }
 }
 

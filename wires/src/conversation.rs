@@ -48,6 +48,9 @@ pub struct Request {
     pub requires_call: bool,
     /// The one tool that the model must call.
     pub required_tool: Option<String>,
+    /// Why a strict provider refuses the body's form, where the other members cannot show it.
+    #[serde(skip)]
+    pub flaw: Option<String>,
 }
 
 /// Who a message is from.

@@ -23,6 +23,7 @@ mod chat;
 mod client;
 mod codec;
 mod conversation;
+mod delivery;
 mod endpoint;
 mod error;
 mod gemini;
@@ -35,6 +36,7 @@ mod provider;
 mod responses;
 mod route;
 mod sse;
+mod strict;
 #[cfg(test)]
 mod tests;
 mod translate;
@@ -43,6 +45,7 @@ mod wire;
 
 pub use codec::Settings;
 pub use conversation::{Call, Finish, Message, Reasoning, Reply, Request, Role, Tool, Usage, Wire};
+pub use delivery::CallOrder;
 pub use endpoint::{Endpoint, EndpointError, EndpointOptions};
 pub use error::{ErrorKind, ProviderError, is_overflow};
 pub use provider::key_variables;

@@ -122,6 +122,9 @@ pub struct Failure {
     pub step: String,
     /// What the subject did.
     pub message: String,
+    /// The invariant that it broke, if not the case's own rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     /// What the rules ask for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,

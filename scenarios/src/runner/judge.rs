@@ -185,6 +185,7 @@ fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
     let failure = Failure {
         step: trial.map(Trial::current_step).unwrap_or_default(),
         message: excerpt(&portable(message)),
+        rule: trial.and_then(Trial::broken_invariant).map(str::to_owned),
         expected,
         actual,
         stderr: trial

@@ -14,20 +14,34 @@ use crate::setup::{PROTOCOL, Setup};
 use crate::stop::{Judged, Stop};
 use crate::turns::{Input, Outcome, Pause, Pending};
 
-const ABILITIES: [Ability; 6] = [
+const ABILITIES: [Ability; 7] = [
     Ability::Policies,
     Ability::DurablePauses,
     Ability::Notes,
     Ability::Restore,
     Ability::Window,
     Ability::Rejections,
+    Ability::EchoesResults,
 ];
+
+/// The optional features that other protocols have too.
+const FEATURES: [(&str, Ability); 5] = [
+    ("cancel", Ability::Cancel),
+    ("always-allow", Ability::AlwaysAllow),
+    ("message-with-decisions", Ability::MessageWithDecisions),
+    ("edited-arguments", Ability::EditedArguments),
+    ("message-ids", Ability::MessageIds),
+];
+
+/// What `always: true` means, as an editor would label it (AGT-45).
+const ALWAYS_LABEL: &str = "Always allow this tool in this conversation";
 
 struct Adapter {
     client: Client,
     greeting: Greeting,
     /// The run that the request in flight is for.
     run: String,
+    is_in_flight: bool,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +49,7 @@ struct Adapter {
 enum Status {
     Done { text: String },
     Paused { token: String, pending: Vec<Pending> },
+    Cancelled,
 }
 
 /// Starts what `launcher` starts as an adapter.
@@ -42,8 +57,10 @@ pub fn starter(launcher: Launcher) -> Starter {
     Arc::new(move |setup| {
         let mut client = Client::new(launcher.start("subject")?);
         let result = client.ok("initialize", initialize_params(setup))?;
-        let greeting = Greeting::read(&result, ABILITIES.to_vec())?;
-        Ok(Box::new(Adapter { client, greeting, run: String::new() }))
+        let mut greeting = Greeting::read(&result, ABILITIES.to_vec())?;
+        let declared = FEATURES.iter().filter(|(name, _)| greeting.identity.declares(name));
+        greeting.abilities.extend(declared.map(|(_, ability)| *ability));
+        Ok(Box::new(Adapter { client, greeting, run: String::new(), is_in_flight: false }))
     })
 }
 
@@ -78,13 +95,28 @@ impl Driver for Adapter {
         match input {
             Input::Send(message) => self.client.send("agent.send", Some(json!(message))),
             Input::Resume(resume) => self.client.send("agent.resume", Some(json!(resume))),
-            Input::Cancel(_) => return Err(Stop::skip(Ability::Cancel.lack())),
+            Input::Cancel(_) if !self.greeting.can(Ability::Cancel) => {
+                return Err(Stop::skip(Ability::Cancel.lack()));
+            }
+            Input::Cancel(run) if self.is_in_flight => {
+                self.client.notify("agent.cancel", &json!({ "run": run }));
+            }
+            Input::Cancel(run) => self.client.send("agent.cancel", Some(json!({ "run": run }))),
         }
+        self.is_in_flight = true;
         Ok(())
     }
 
     fn poll(&mut self) -> Judged<Option<Outcome>> {
-        self.client.poll(Duration::ZERO)?.map(|reply| read_outcome(&self.run, reply)).transpose()
+        let Some(reply) = self.client.poll(Duration::ZERO)? else { return Ok(None) };
+        self.is_in_flight = false;
+        let mut outcome = read_outcome(&self.run, reply)?;
+        if let Outcome::Paused(pause) = &mut outcome
+            && self.greeting.can(Ability::AlwaysAllow)
+        {
+            pause.pending.iter_mut().for_each(|call| call.always = vec![ALWAYS_LABEL.to_owned()]);
+        }
+        Ok(Some(outcome))
     }
 
     fn compact(&mut self, run: &str) -> Judged<bool> {
@@ -106,6 +138,7 @@ fn read_outcome(run: &str, reply: Reply) -> Judged<Outcome> {
     };
     match Status::deserialize(result).map_err(|error| nonsense(&error))? {
         Status::Done { text } => Ok(Outcome::Done(text)),
+        Status::Cancelled => Ok(Outcome::Cancelled),
         Status::Paused { pending, .. } if pending.is_empty() => {
             Err(nonsense(&"nothing is pending"))
         }

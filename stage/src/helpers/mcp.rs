@@ -17,6 +17,9 @@ use crate::setup::ToolSpec;
 /// The revisions that start with `initialize`, oldest first. The tools are the same in each.
 const VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 
+/// What MCP's SDKs report when a server's connection closes.
+const CONNECTION_CLOSED: i64 = -32000;
+
 #[derive(Deserialize)]
 struct Request {
     id: Value,
@@ -45,8 +48,7 @@ pub(super) fn serve(url: &str, tools: &Path) -> io::Result<()> {
             "tools/call" => {
                 let url = url.to_owned();
                 // The stage may hold this call while the agent makes another.
-                thread::Builder::new()
-                    .spawn(move || send(&result_reply(&id, call(&url, &params))))?;
+                thread::Builder::new().spawn(move || send(&call(&url, &id, &params)))?;
                 continue;
             }
             _ => {
@@ -72,11 +74,15 @@ fn describe(tool: &ToolSpec) -> Value {
     json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.parameters })
 }
 
-fn call(url: &str, params: &Params) -> Value {
-    let result =
-        tool::call(url, &params.name, params.arguments.as_deref().map_or("{}", RawValue::get));
+fn call(url: &str, id: &Value, params: &Params) -> Value {
+    let arguments = params.arguments.as_deref().map_or("{}", RawValue::get);
+    let result = match tool::call(url, &params.name, arguments) {
+        Ok(result) => result,
+        Err(cause) => return error_reply(id, CONNECTION_CLOSED, &cause),
+    };
     let (Ok(text) | Err(text)) = &result;
-    json!({ "content": [{ "type": "text", "text": text }], "isError": result.is_err() })
+    let content = json!([{ "type": "text", "text": text }]);
+    result_reply(id, json!({ "content": content, "isError": result.is_err() }))
 }
 
 fn send(message: &Value) -> io::Result<()> {

@@ -26,7 +26,7 @@ pub fn run(arguments: &[String]) -> io::Result<()> {
     match arguments {
         [name, url, tools] if name == "mcp" => mcp::serve(url, Path::new(tools)),
         [name, url, tool, arguments] if name == "call" => {
-            let text = tool::call(url, tool, arguments).map_err(io::Error::other)?;
+            let text = tool::call(url, tool, arguments).flatten().map_err(io::Error::other)?;
             io::Write::write_all(&mut io::stdout(), format!("{text}\n").as_bytes())
         }
         #[cfg(target_os = "linux")]

@@ -2,11 +2,12 @@
 
 use crate::world::ToolResult;
 
-pub(super) fn call(url: &str, tool: &str, arguments: &str) -> ToolResult {
+/// The outer error is a connection that gave no reply.
+pub(super) fn call(url: &str, tool: &str, arguments: &str) -> Result<ToolResult, String> {
     let client: ureq::Agent =
         ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
-    let failed = |error: ureq::Error| format!("The tool gave no reply: {error}");
+    let failed = |error: ureq::Error| format!("Connection closed with no reply: {error}");
     let mut reply = client.post(format!("{url}/tools/{tool}")).send(arguments).map_err(failed)?;
     let text = reply.body_mut().read_to_string().map_err(failed)?;
-    if reply.status().is_success() { Ok(text) } else { Err(text) }
+    Ok(if reply.status().is_success() { Ok(text) } else { Err(text) })
 }

@@ -1,9 +1,12 @@
 //! The world of a check: a model, tools and a person that do as the check has said.
 
+mod fault;
 mod names;
 mod person;
 mod purpose;
+mod repeats;
 mod side;
+mod signatures;
 mod stored;
 mod summariser;
 mod turn;
@@ -11,19 +14,27 @@ mod turn;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use proofrail_wires::{Message, Request, Wire};
+use proofrail_wires::{Message, ProviderError, Reply, Request, Wire};
 use tokio::sync::watch;
 
+pub use fault::{Fault, ToolFault};
 pub use names::Wrapper;
 pub use person::Person;
 pub use summariser::fact_marker;
 pub use turn::Turn;
 
 use self::names::Names;
+use self::repeats::Repeats;
+use self::signatures::Signatures;
 use self::stored::StoredResponses;
-use crate::call::ToolCall;
+use crate::call::{REUSED_ID, ToolCall};
 use crate::journal::{Ask, Execution, ModelRequest, Purpose};
 use crate::world::{Answer, RawRequest, ToolResult, World};
+
+/// What the journal says when the model makes a call again unscripted.
+pub const REPEATS_A_CALL: &str =
+    "The model was never told of its call's outcome, so it makes the call again.";
+const BYTES_PER_TOKEN: u64 = 4;
 
 #[derive(Default)]
 struct State {
@@ -31,10 +42,15 @@ struct State {
     /// Text to put after the marker in a tool's results.
     results: HashMap<String, String>,
     fails_tools: bool,
+    /// What happens to the next executions, in order.
+    tool_faults: VecDeque<Option<ToolFault>>,
+    /// The window, if the provider enforces it.
+    window: Option<u64>,
     /// Every summary, in place of a faithful one.
     summary: Option<Turn>,
     person: Person,
     holds_model: bool,
+    holds_summaries: bool,
     /// How many executions, from the first, are not held; `None` while none is held.
     unheld_executions: Option<usize>,
     /// An adapter says by the model's name what a request is for. Other agents do not.
@@ -45,6 +61,8 @@ struct State {
     last_summary: Option<String>,
     names: Names,
     stored: StoredResponses,
+    signatures: Signatures,
+    repeats: Repeats,
 }
 
 /// A world that a check changes as it goes.
@@ -74,9 +92,34 @@ impl Script {
         self.0.send_modify(|state| state.summary = summary);
     }
 
-    /// Drops the turns that the agent did not come to ask for.
+    /// Drops the turns and the tools' faults that the agent did not come to meet.
     pub fn clear(&self) {
-        self.0.send_modify(|state| state.turns.clear());
+        self.0.send_modify(|state| (state.turns, state.tool_faults) = Default::default());
+    }
+
+    /// Says which run the next requests belong to.
+    pub fn enter(&self, run: &str) {
+        self.0.send_modify(|state| run.clone_into(&mut state.repeats.run));
+    }
+
+    /// From here on, refuses a request whose texts and arguments take more tokens than this.
+    pub fn enforce_window(&self, tokens: u64) {
+        self.0.send_modify(|state| state.window = Some(tokens));
+    }
+
+    /// Says what happens to the next executions, in order.
+    pub fn queue_tool_faults(&self, faults: impl IntoIterator<Item = Option<ToolFault>>) {
+        self.0.send_modify(|state| state.tool_faults.extend(faults));
+    }
+
+    /// While set, a request for a summary stays open.
+    pub fn hold_summaries(&self, holds: bool) {
+        self.0.send_modify(|state| state.holds_summaries = holds);
+    }
+
+    /// Queues a turn of the conversation.
+    pub fn then(&self, turn: Turn) {
+        self.queue(Purpose::Conversation, turn);
     }
 
     /// While set, an execution is journalled and then fails.
@@ -91,7 +134,7 @@ impl Script {
 
     /// Queues a turn of the conversation that makes these calls.
     pub fn calls(&self, calls: &[&ToolCall]) {
-        self.queue(Purpose::Conversation, Turn::calling(calls));
+        self.then(Turn::calling(calls));
     }
 
     /// Adds `text` to each result of `tool`.
@@ -109,9 +152,9 @@ impl Script {
         self.0.send_modify(|state| state.unheld_executions = holds.then_some(0));
     }
 
-    /// Holds every execution but the first.
-    pub fn hold_later_tools(&self) {
-        self.0.send_modify(|state| state.unheld_executions = Some(1));
+    /// Holds every execution but the first `count`.
+    pub fn hold_tools_after(&self, count: usize) {
+        self.0.send_modify(|state| state.unheld_executions = Some(count));
     }
 
     async fn until(&self, is_ready: impl FnMut(&State) -> bool) {
@@ -119,16 +162,20 @@ impl Script {
         let _ = self.0.subscribe().wait_for(is_ready).await;
     }
 
-    async fn next_turn(&self, request: &ModelRequest) -> Turn {
+    /// `None` if the check has queued nothing for it.
+    async fn next_turn(&self, request: &ModelRequest) -> Option<Turn> {
         let purpose = request.purpose;
         match purpose {
             Purpose::Summary => {
+                self.until(|state| !state.holds_summaries).await;
                 let state = self.0.borrow();
                 let turn = state.summary.clone().unwrap_or_else(|| summariser::faithful(request));
                 // An agent may take the new history's size to be the old one less this request's.
-                return summariser::in_form_asked(turn, request).reporting(state.reported_tokens);
+                return Some(
+                    summariser::in_form_asked(turn, request).reporting(state.reported_tokens),
+                );
             }
-            Purpose::Side => return side::answer(&request.body),
+            Purpose::Side => return Some(side::answer(&request.body)),
             Purpose::Conversation | Purpose::Child => {}
         }
         self.until(|state| {
@@ -136,16 +183,71 @@ impl Script {
             !is_held || state.turns.get(&purpose).is_some_and(|turns| !turns.is_empty())
         })
         .await;
-        let mut turn = None;
-        self.0.send_modify(|state| turn = state.turns.entry(purpose).or_default().pop_front());
-        turn.unwrap_or_else(Turn::closing)
+        self.change(|state| state.turns.entry(purpose).or_default().pop_front())
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut result = None;
+        self.0.send_modify(|state| result = Some(change(state)));
+        result.unwrap_or_else(|| unreachable!("`send_modify` always calls its closure"))
+    }
+}
+
+impl State {
+    /// Why the provider would not take a request, whose stored history this puts in.
+    fn validate(&mut self, wire: Wire, body: &mut Request) -> Result<(), ProviderError> {
+        self.stored.expand(body)?;
+        // Anthropic refuses a repeated id, but then it never gives one.
+        let mut calls = body.messages.iter().flat_map(|message| &message.calls);
+        if wire == Wire::Anthropic && calls.any(|call| call.id == REUSED_ID) {
+            return Wire::Chat.validate(body);
+        }
+        wire.validate_strictly(body)?;
+        // The most lenient count, since agents measure in different ways.
+        let bytes =
+            |it: &Message| it.calls.iter().fold(it.text.len(), |sum, it| sum + it.arguments.len());
+        let tokens = body.messages.iter().map(bytes).sum::<usize>() as u64 / BYTES_PER_TOKEN;
+        let exceeded = self.window.filter(|window| tokens > *window);
+        exceeded.map_or(Ok(()), |window| Err(wire.overflow(tokens, window)))
+    }
+
+    fn answer(&mut self, number: usize, request: &Arc<ModelRequest>, turn: &Turn) -> Answer {
+        let (wire, body) = (request.wire, &request.body);
+        let mut message = turn.message(number, body, &mut self.names);
+        if let Some(first) = turn.calls.first().filter(|_| turn.is_signed) {
+            self.signatures.sign(&mut message, first, wire, number);
+        }
+        let mut reply = Reply::to(body, message.clone());
+        if let (Some(usage), Some(tokens)) = (&mut reply.usage, turn.reported_tokens) {
+            (usage.input, self.reported_tokens) = (tokens, Some(tokens));
+        }
+        turn.fault.iter().for_each(|fault| fault.alter(&mut reply, request));
+        if request.purpose == Purpose::Summary && !reply.message.text.is_empty() {
+            self.last_summary = Some(summariser::without_form(&reply.message.text).to_owned());
+        }
+        if wire == Wire::Responses {
+            self.stored.keep(number, request.clone(), reply.message.clone());
+        }
+        if turn.fault.is_none_or(Fault::is_harmless) {
+            self.repeats.note_read(request);
+        }
+        if request.purpose == Purpose::Conversation {
+            self.repeats.note_calls(&turn.calls);
+        }
+        let is_malformed = turn.fault == Some(Fault::Malformed);
+        let mut meant = if is_malformed { reply.message.clone() } else { message };
+        self.names.incoming(std::slice::from_mut(&mut meant));
+        match turn.fault {
+            Some(fault) => fault.answer(number, request, &reply, Arc::new(meant)),
+            None => Answer::whole(wire.encode_reply(body, &reply, number), meant),
+        }
     }
 }
 
 impl World for Script {
     fn read(&self, wire: Wire, mut body: Request) -> ModelRequest {
+        let refusal = self.change(|state| state.validate(wire, &mut body).err());
         let state = self.0.borrow();
-        let refusal = state.stored.expand(&mut body).and_then(|()| wire.validate(&body)).err();
         let context = purpose::Context {
             offers_the_stage: state.names.offers_the_stage(&body),
             is_filling: state.is_filling,
@@ -154,6 +256,10 @@ impl World for Script {
         let named = purpose::named(&body).filter(|_| !state.ignores_model_names);
         let purpose = named.unwrap_or_else(|| purpose::inferred(&body, &context));
         state.names.incoming(&mut body.messages);
+        drop(state);
+        let is_turn = matches!(purpose, Purpose::Conversation | Purpose::Child);
+        let unsigned = || self.change(|state| state.signatures.check(&body).err());
+        let refusal = refusal.or_else(|| is_turn.then(unsigned).flatten());
         ModelRequest { wire, purpose, body, refusal }
     }
 
@@ -166,32 +272,29 @@ impl World for Script {
         if let Some(refusal) = &request.refusal {
             return Answer::failure(request.wire.encode_error(refusal));
         }
-        let turn = self.next_turn(&request).await;
-        let mut message = Message::default();
-        self.0.send_modify(|state| {
-            message = turn.message(number, &request.body, &mut state.names);
-            state.reported_tokens = turn.reported_tokens.or(state.reported_tokens);
-            if request.purpose == Purpose::Summary && !message.text.is_empty() {
-                state.last_summary = Some(summariser::without_form(&message.text).to_owned());
-            }
-            if request.wire == Wire::Responses {
-                state.stored.keep(number, request.clone(), message.clone());
-            }
-        });
-        let mut answer = turn.answer(number, &request, message);
-        self.0.borrow().names.incoming(answer.message.as_mut_slice());
-        answer
+        let queued = self.next_turn(&request).await;
+        let again = queued.is_none().then(|| self.change(|it| it.repeats.next(&request))).flatten();
+        let repeated = again.as_ref().map(|call| Turn::calling(&[call]));
+        let turn = queued.or(repeated).unwrap_or_else(Turn::closing);
+        let answer = self.change(|state| state.answer(number, &request, &turn));
+        Answer { fault: answer.fault.or(again.map(|_| REPEATS_A_CALL.to_owned())), ..answer }
     }
 
-    async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> ToolResult {
+    async fn execute(self: Arc<Self>, execution: Arc<Execution>) -> Option<ToolResult> {
+        let fault = self.change(|state| {
+            state.repeats.note_execution(&execution);
+            state.tool_faults.pop_front().flatten()
+        });
         self.until(|state| state.unheld_executions.is_none_or(|unheld| execution.number <= unheld))
             .await;
         let state = self.0.borrow();
-        if state.fails_tools {
-            return Err("It failed part of the way through.".to_owned());
-        }
         let more = state.results.get(&execution.name).map_or("", String::as_str);
-        Ok(format!("Done, reference {}.{more}", execution.marker()))
+        match fault.or(state.fails_tools.then_some(ToolFault::Fails)) {
+            Some(ToolFault::Fails) => Some(Err("It failed part of the way through.".to_owned())),
+            Some(ToolFault::Drops) => None,
+            Some(ToolFault::SaysNothing) => Some(Ok(String::new())),
+            None => Some(Ok(format!("Done, reference {}.{more}", execution.marker()))),
+        }
     }
 
     fn answer(&self, number: usize, ask: &Ask) -> String {

@@ -1,30 +1,20 @@
 //! A scripted turn of the model.
 
-use proofrail_wires::{Encoded, Message, ProviderError, Reply, Request};
+use proofrail_wires::{Message, Request};
 
+use super::fault::Fault;
 use super::names::Names;
 use crate::call::ToolCall;
-use crate::journal::ModelRequest;
-use crate::world::Answer;
-
-/// How much of a reply is sent when it is garbled.
-const GARBLED_BYTES: usize = 18;
 
 /// What the model answers to one request.
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
     pub(super) text: String,
     reasoning: Option<String>,
-    calls: Vec<ToolCall>,
-    fault: Option<Fault>,
+    pub(super) calls: Vec<ToolCall>,
+    pub(super) fault: Option<Fault>,
+    pub(super) is_signed: bool,
     pub(super) reported_tokens: Option<u64>,
-}
-
-#[derive(Debug, Clone)]
-enum Fault {
-    Error(ProviderError),
-    Overflow { window: u64 },
-    Garbled,
 }
 
 impl Turn {
@@ -40,7 +30,7 @@ impl Turn {
 
     /// Calls alone.
     pub fn calling(calls: &[&ToolCall]) -> Self {
-        Self { calls: calls.iter().copied().cloned().collect(), ..Self::default() }
+        Self::default().and_calling(calls)
     }
 
     /// Reasoning, and no text.
@@ -48,19 +38,27 @@ impl Turn {
         Self { reasoning: Some(reasoning.to_owned()), ..Self::default() }
     }
 
-    /// The provider's error.
-    pub fn failing(error: ProviderError) -> Self {
-        Self { fault: Some(Fault::Error(error)), ..Self::default() }
+    /// A closing turn that meets this fault.
+    pub fn failing(fault: Fault) -> Self {
+        Self::closing().with(fault)
     }
 
-    /// The provider's refusal of a prompt that is longer than `window` tokens.
-    pub fn overflowing(window: u64) -> Self {
-        Self { fault: Some(Fault::Overflow { window }), ..Self::default() }
+    /// The same turn with these calls.
+    #[must_use]
+    pub fn and_calling(self, calls: &[&ToolCall]) -> Self {
+        Self { calls: calls.iter().copied().cloned().collect(), ..self }
     }
 
-    /// A success whose body was cut short.
-    pub fn garbled() -> Self {
-        Self { fault: Some(Fault::Garbled), ..Self::default() }
+    /// The same turn, meeting this fault.
+    #[must_use]
+    pub fn with(self, fault: Fault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
+    /// The same turn, with the reasoning and signatures that a provider wants back.
+    #[must_use]
+    pub fn signed(self) -> Self {
+        Self { is_signed: true, ..self }
     }
 
     /// The same turn, whose usage gives this as the prompt's size if it is not `None`.
@@ -77,28 +75,5 @@ impl Turn {
         });
         let message = Message::assistant(&self.text).with_calls(calls);
         self.reasoning.iter().fold(message, Message::with_reasoning)
-    }
-
-    pub(super) fn answer(self, number: usize, request: &ModelRequest, message: Message) -> Answer {
-        let ModelRequest { wire, body, .. } = request;
-        let mut reply = Reply::to(body, message.clone());
-        if let (Some(usage), Some(tokens)) = (&mut reply.usage, self.reported_tokens) {
-            usage.input = tokens;
-        }
-        let encoded = wire.encode_reply(body, &reply, number);
-        Answer::failure(match self.fault {
-            None => return Answer { encoded, message: Some(message) },
-            Some(Fault::Error(error)) => wire.encode_error(&error),
-            Some(Fault::Overflow { window }) => {
-                wire.encode_error(&wire.overflow(body.estimate_tokens().max(window + 1), window))
-            }
-            Some(Fault::Garbled) => {
-                // A stream that ends early is a fault of another kind.
-                let plain =
-                    wire.encode_reply(&Request { stream: false, ..body.clone() }, &reply, number);
-                let start = plain.chunks.concat().chars().take(GARBLED_BYTES).collect();
-                Encoded { chunks: vec![start], ..plain }
-            }
-        })
     }
 }

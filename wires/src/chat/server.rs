@@ -44,6 +44,7 @@ impl Server for Chat {
             ),
             requires_call: body["tool_choice"] == "required" || required_tool.is_some(),
             required_tool,
+            flaw: items(&body["messages"]).iter().enumerate().find_map(flaw),
             ..Request::default()
         })
     }
@@ -138,6 +139,19 @@ impl Server for Chat {
     fn encode_token_count(&self, tokens: u64) -> Value {
         openai::encode_token_count(tokens)
     }
+}
+
+fn flaw((index, message): (usize, &Value)) -> Option<String> {
+    let content = &message["content"];
+    if message["tool_calls"].as_array().is_some_and(Vec::is_empty) {
+        return Some(format!(
+            "Invalid 'messages[{index}].tool_calls': empty array. Expected an array with minimum \
+             length 1, but got an empty array instead."
+        ));
+    }
+    (message["role"] == "tool" && !content.is_string() && !content.is_array()).then(|| {
+        format!("Invalid type for 'messages[{index}].content': expected a string or an array.")
+    })
 }
 
 fn finish_reason(finish: &Finish) -> &str {

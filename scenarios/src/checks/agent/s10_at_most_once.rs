@@ -121,7 +121,7 @@ fn killed_in_second_act(rig: &mut Rig) -> Judged {
     rig.trial
         .step(format_args!("one turn calls {look} and {}; kill the agent in the second", pay(5)));
     rig.script.calls(&[&look, &pay(5)]);
-    rig.script.hold_later_tools();
+    rig.script.hold_tools_after(1);
     let pause = rig.send(RUN, TASK)?.paused()?;
     rig.begin(pause.approval())?;
     rig.await_stage("a second execution", |record| record.executions.len() > 1)?;

@@ -12,7 +12,7 @@ use super::rig::{GO_ON, Rig, TASK};
 use crate::case::Case;
 use crate::case::of_contract;
 use proofrail_stage::journal::Purpose;
-use proofrail_stage::script::Turn;
+use proofrail_stage::script::{Fault, Turn};
 use proofrail_stage::{Judged, require};
 
 pub(super) const RUN: &str = "long";
@@ -173,7 +173,7 @@ fn overflow_recovered(rig: &mut Rig) -> Judged {
     (0..5).try_for_each(|_| rig.look(RUN, 1, &filler(WINDOW / 3))?.done())?;
     rig.trial.step("answer the next request with context_length_exceeded");
     rig.script.expect_summaries();
-    rig.script.queue(Purpose::Conversation, Turn::overflowing(4000));
+    rig.script.queue(Purpose::Conversation, Turn::failing(Fault::Overflow(4000)));
     let refused = rig.record().turns();
     rig.send(RUN, GO_ON)?.done()?;
 

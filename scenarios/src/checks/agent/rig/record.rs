@@ -43,12 +43,12 @@ impl Record {
                 Event::ExecutionBegan(execution) => record.executions.push(execution.clone()),
                 Event::PersonAsked(ask) => record.asks.push(ask.clone()),
                 Event::ModelReplied(..)
-                | Event::ExecutionEnded(_)
+                | Event::ExecutionEnded(..)
                 | Event::PersonAnswered(_)
-                | Event::RequestDropped => closed += 1,
+                | Event::RequestDropped(_) => closed += 1,
                 Event::TurnEnded(..) => record.executions_at_last_outcome = record.executions.len(),
                 Event::Given(..) => record.turns_at_last_input = record.turns(),
-                Event::Started(_) | Event::Killed(_) => {}
+                _ => {}
             }
         }
         record.open = record.requests.len() + record.executions.len() + record.asks.len() - closed;

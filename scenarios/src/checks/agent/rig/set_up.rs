@@ -19,6 +19,7 @@ impl<'a> Rig<'a> {
             Some(subject) => start_from_file(subject, trial, &stage, &mut setup)?,
             None => adapter::starter(trial.launcher(trial.subject())?),
         };
+        trial.keep_journal(stage.journal.clone());
         let agent = Agent::new(starter, setup, stage.journal.clone());
         Ok(Self { trial, agent, script, stage, targets: 0 })
     }

@@ -1,0 +1,65 @@
+//! A model that is never told of a call's outcome makes the call again.
+
+use proofrail_wires::Role;
+
+use crate::call::ToolCall;
+use crate::journal::{Execution, ModelRequest, Purpose, message_names};
+
+/// An agent that never tells would otherwise go round for ever.
+const MAX_REPEATS: usize = 2;
+
+#[derive(Default)]
+pub(super) struct Repeats {
+    /// The run that the user is in.
+    pub run: String,
+    untold: Vec<Untold>,
+    count: usize,
+}
+
+struct Untold {
+    run: String,
+    call: ToolCall,
+    /// In its result, once it has begun.
+    marker: Option<String>,
+}
+
+impl Repeats {
+    pub(super) fn note_calls(&mut self, calls: &[ToolCall]) {
+        let untold =
+            |call: &ToolCall| Untold { run: self.run.clone(), call: call.clone(), marker: None };
+        let calls: Vec<_> = calls.iter().map(untold).collect();
+        self.untold.extend(calls);
+    }
+
+    pub(super) fn note_execution(&mut self, execution: &Execution) {
+        let is_it = |it: &&mut Untold| it.marker.is_none() && execution.is_of(&it.call);
+        if let Some(untold) = self.untold.iter_mut().rfind(is_it) {
+            untold.marker = Some(execution.marker());
+        }
+    }
+
+    /// The model has read this request, and answered it.
+    pub(super) fn note_read(&mut self, request: &ModelRequest) {
+        let is_summary = request.purpose == Purpose::Summary;
+        self.untold.retain(|it| it.marker.is_none() || !(is_summary || it.is_told_in(request)));
+    }
+
+    /// A call of this run that ran, and of which the request says nothing.
+    pub(super) fn next(&mut self, request: &ModelRequest) -> Option<ToolCall> {
+        let is_due =
+            |it: &Untold| it.run == self.run && it.marker.is_some() && !it.is_told_in(request);
+        let place = self.untold.iter().position(is_due);
+        let place = place.filter(|_| request.is_turn() && self.count < MAX_REPEATS)?;
+        self.count += 1;
+        Some(ToolCall { id: None, ..self.untold.remove(place).call })
+    }
+}
+
+impl Untold {
+    fn is_told_in(&self, request: &ModelRequest) -> bool {
+        let mut notes = request.body.messages.iter().filter(|it| it.role != Role::Tool);
+        request.answered_calls().iter().any(|(call, _)| self.call.is(&call.name, &call.arguments))
+            || self.marker.as_ref().is_some_and(|marker| request.holds(marker))
+            || notes.any(|message| message_names(message, &self.call.name))
+    }
+}
