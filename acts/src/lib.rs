@@ -1,0 +1,1 @@
+//! An operator's view of a gate's store.
