@@ -42,7 +42,7 @@ pub(crate) struct Case {
     /// What a subject must claim for the case to apply.
     pub contracts: Vec<String>,
     /// What it must declare besides.
-    pub features: Vec<&'static str>,
+    pub features: Vec<String>,
     /// What its driver must be able to ask of it.
     pub abilities: Vec<Ability>,
     pub is_advisory: bool,
@@ -75,8 +75,8 @@ impl Case {
         self
     }
 
-    pub(crate) fn feature(mut self, feature: &'static str) -> Self {
-        self.features.push(feature);
+    pub(crate) fn feature(mut self, feature: &str) -> Self {
+        self.features.push(feature.to_owned());
         self
     }
 

@@ -21,6 +21,7 @@ static FOLDERS: &[(&str, Dir)] = &[
     ("digest", include_dir!("$CARGO_MANIFEST_DIR/digest")),
     ("fold", include_dir!("$CARGO_MANIFEST_DIR/fold")),
     ("lattice", include_dir!("$CARGO_MANIFEST_DIR/lattice")),
+    ("optional", include_dir!("$CARGO_MANIFEST_DIR/optional")),
     ("rules", include_dir!("$CARGO_MANIFEST_DIR/rules")),
     ("schemas", include_dir!("$CARGO_MANIFEST_DIR/schemas")),
     ("wire", include_dir!("$CARGO_MANIFEST_DIR/wire")),

@@ -20,6 +20,9 @@ pub struct Vector {
     pub title: String,
     /// The rules that it proves.
     pub rules: Vec<String>,
+    /// The optional features that a port must declare for it to apply.
+    #[serde(default)]
+    pub features: Vec<String>,
     #[serde(rename = "comment")]
     _comment: Option<String>,
     config: Option<Value>,
@@ -55,7 +58,8 @@ impl Vector {
 
     /// The contract that a port must claim, or `None` if the vector applies to every port.
     pub fn contract(&self) -> Option<&str> {
-        self.id.split('/').next().filter(|folder| !["digest", "wire"].contains(folder))
+        let path = self.id.strip_prefix("optional/").unwrap_or(&self.id);
+        path.split('/').next().filter(|folder| !["digest", "wire"].contains(folder))
     }
 
     /// The names that are bound before the first step, for a workspace at `dir`.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
 use super::rules::{self, MAX_COUNT, Run, Step};
-use super::{Approval, Decision, Outcome, Reason, Refusal, Role, State, Unit, Usage};
+use super::{Approval, Decision, Outcome, Reason, Refusal, Role, State, Unit, Usage, features};
 use crate::{digest, json};
 
 const VERSION: i64 = 1;
@@ -80,8 +80,9 @@ impl Checkpoint {
             &self.call_ids,
             MAX_CALL_IDS,
         );
-        if let Some(Approval { call, note, result, .. }) = &self.approval {
+        if let Some(Approval { call, note, result, expires_at, settlement, .. }) = &self.approval {
             limits = limits.call(call).note(note.as_deref()).result(result.as_deref());
+            limits = limits.time("expiresAt", *expires_at).note(settlement.as_deref());
         }
         limits.check()
     }
@@ -96,6 +97,7 @@ impl Checkpoint {
         let approval = self.approval.as_ref()?;
         [
             (!fits_its_state(approval), "the approval's members do not fit its state"),
+            (!features::fit(approval), "the approval's idempotent or settlement does not fit"),
             (!self.call_ids.contains(&approval.call.call_id), "callIds lacks the approval's id"),
             (self.role != Role::Main, "only a main run can have an approval"),
             (self.ended && approval.is_open(), "an ended run has an open approval"),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Call, Error, Reason, Refusal};
+use super::{Call, Error, Outcome, Reason, Refusal};
 
 /// The longest note, in bytes.
 pub const MAX_NOTE_BYTES: usize = 2_000;
@@ -13,6 +13,7 @@ const MAX_ARGUMENTS_BYTES: usize = 262_144;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_CHECKPOINT_BYTES: usize = 4_194_304;
 const MAX_ENTRIES: usize = 64;
+const MAX_TIME: u64 = 1_000_000_000_000_000;
 
 /// Collects faults across all params, because bad params come before `too-large` wherever they are.
 #[derive(Default)]
@@ -49,6 +50,14 @@ impl Limits {
 
     pub(super) fn result(self, result: Option<&str>) -> Self {
         self.bytes("result", result.unwrap_or_default(), MAX_RESULT_BYTES)
+    }
+
+    pub(super) fn time(self, member: &str, time: Option<u64>) -> Self {
+        self.form(time.is_none_or(|time| time <= MAX_TIME), member, "is above 10^15")
+    }
+
+    pub(super) fn known_outcome(self, outcome: Outcome) -> Self {
+        self.form(outcome != Outcome::Unknown, "outcome", "must be ok, error or not-run")
     }
 
     pub(super) fn checkpoint_text(self, text: &str) -> Self {

@@ -1,8 +1,9 @@
-//! The approval contract (APR-1 to APR-30): the call that runs is the one that was shown, it runs
+//! The approval contract (APR-1 to APR-39): the call that runs is the one that was shown, it runs
 //! at most once, and the model learns what became of it.
 
 mod checkpoint;
 mod continuation;
+mod features;
 mod limits;
 mod rules;
 mod service;
@@ -12,8 +13,8 @@ mod types;
 pub use limits::{MAX_NOTE_BYTES, MAX_RESULT_BYTES};
 pub use service::Approvals;
 pub use types::{
-    Approval, Call, Decision, Event, Outcome, Policy, Reason, Role, RunUsage, State, Status, Unit,
-    Usage, UsageReport, View,
+    Approval, Call, Decision, Event, Outcome, Policy, Reason, Role, RunUsage, State, Status, Terms,
+    Unit, Usage, UsageReport, View,
 };
 
 /// Why an approval method did not succeed.

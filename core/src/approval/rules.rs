@@ -43,7 +43,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    fn new(run: Run, events: Vec<Event>) -> Self {
+    pub(super) fn new(run: Run, events: Vec<Event>) -> Self {
         Self { run, changes: Vec::new(), reply: Ok(events) }
     }
 
@@ -71,7 +71,10 @@ impl Run {
     /// APR-7.
     fn require_no_open_approval(&self) -> Result<(), Refusal> {
         self.open_approval().map_or(Ok(()), |open| {
-            let message = format!("call {:?} is still open; settle it first", open.call.call_id);
+            let message = format!(
+                "call {:?} is still open; take it through to confirm first",
+                open.call.call_id
+            );
             Err(Refusal::new(Reason::ApprovalPending, message))
         })
     }
@@ -83,7 +86,7 @@ impl Run {
         })
     }
 
-    fn approval_where(
+    pub(super) fn approval_where(
         &mut self,
         otherwise: &str,
         call_id: &str,
@@ -167,6 +170,9 @@ pub(super) fn request(
                 note: None,
                 outcome: None,
                 result: None,
+                idempotent: None,
+                expires_at: None,
+                settlement: None,
             });
             Step::new(run, vec![Event::ApprovalRequested { call: call.clone() }]).and(spend)
         }
@@ -234,7 +240,7 @@ pub(super) fn finish(
     Ok(Step::new(run, guardrail.into_iter().chain([finished]).collect()))
 }
 
-fn close(approval: &mut Approval, outcome: Outcome) -> Event {
+pub(super) fn close(approval: &mut Approval, outcome: Outcome) -> Event {
     approval.state = State::Executed;
     approval.outcome = Some(outcome);
     Event::CallFinished { call_id: approval.call.call_id.clone(), outcome }

@@ -8,8 +8,8 @@ use super::checkpoint::Checkpoint;
 use super::limits::Limits;
 use super::rules::{self, Run, Step};
 use super::{
-    Approval, Call, Decision, Error, Outcome, Policy, Role, RunUsage, Unit, Usage, UsageReport,
-    View, continuation, tables,
+    Approval, Call, Decision, Error, Outcome, Policy, Role, RunUsage, Terms, Unit, Usage,
+    UsageReport, View, continuation, features, tables,
 };
 use crate::StoreError;
 use crate::store::LazyStore;
@@ -67,10 +67,22 @@ impl Approvals {
 
     /// Gives a call its one policy answer. A refusal by policy spends the id too.
     pub fn request(&mut self, run: &str, call: &Call, policy: Policy) -> Result<View, Error> {
-        Limits::for_run(run).call(call).check()?;
+        self.request_with(run, call, policy, Terms::default())
+    }
+
+    /// [`request`](Self::request), with terms for the approval if the policy asks.
+    pub fn request_with(
+        &mut self,
+        run: &str,
+        call: &Call,
+        policy: Policy,
+        terms: Terms,
+    ) -> Result<View, Error> {
+        Limits::for_run(run).call(call).time("expiresAt", terms.expires_at).check()?;
         self.commit(|store| {
             let id_is_spent = tables::is_spent(store, run, &call.call_id)?;
-            Ok(rules::request(live_run(store, run)?, id_is_spent, call, policy)?)
+            let step = rules::request(live_run(store, run)?, id_is_spent, call, policy)?;
+            Ok(features::with_terms(step, call, terms))
         })
     }
 
@@ -82,14 +94,33 @@ impl Approvals {
         decision: Decision,
         note: Option<&str>,
     ) -> Result<View, Error> {
-        Limits::for_run(run).call(call).note(note).check()?;
-        self.commit(|store| Ok(rules::decide(live_run(store, run)?, call, decision, note)?))
+        self.decide_at(run, call, decision, note, None)
+    }
+
+    /// [`decide`](Self::decide), with the time that an approval which expires needs.
+    pub fn decide_at(
+        &mut self,
+        run: &str,
+        call: &Call,
+        decision: Decision,
+        note: Option<&str>,
+        now: Option<u64>,
+    ) -> Result<View, Error> {
+        Limits::for_run(run).call(call).note(note).time("now", now).check()?;
+        self.commit_in_time(call, now, |store| {
+            Ok(rules::decide(live_run(store, run)?, call, decision, note)?)
+        })
     }
 
     /// Succeeds at most once for an allowed or approved call, across all processes.
     pub fn begin(&mut self, run: &str, call: &Call) -> Result<View, Error> {
-        Limits::for_run(run).call(call).check()?;
-        self.commit(|store| {
+        self.begin_at(run, call, None)
+    }
+
+    /// [`begin`](Self::begin), with the time that an approval which expires needs.
+    pub fn begin_at(&mut self, run: &str, call: &Call, now: Option<u64>) -> Result<View, Error> {
+        Limits::for_run(run).call(call).time("now", now).check()?;
+        self.commit_in_time(call, now, |store| {
             let is_permitted = tables::is_permitted(store, run, call)?;
             Ok(rules::begin(live_run(store, run)?, is_permitted, call)?)
         })
@@ -105,6 +136,37 @@ impl Approvals {
     ) -> Result<View, Error> {
         Limits::for_run(run).name("callId", call_id).result(result).check()?;
         self.commit(|store| Ok(rules::finish(live_run(store, run)?, call_id, outcome, result)?))
+    }
+
+    /// The idempotency key of a requested call, to pass to the service that it calls.
+    pub fn key(&mut self, run: &str, call_id: &str) -> Result<String, Error> {
+        Limits::for_run(run).name("callId", call_id).check()?;
+        self.store.get()?.read(|store| {
+            let is_spent = tables::is_spent(store, run, call_id)?;
+            Ok(features::key(&live_run(store, run)?, is_spent, call_id)?)
+        })
+    }
+
+    /// Begins an idempotent call again, if its outcome is unknown. Execute it under its key.
+    pub fn retry(&mut self, run: &str, call: &Call, now: Option<u64>) -> Result<View, Error> {
+        Limits::for_run(run).call(call).time("now", now).check()?;
+        self.commit_in_time(call, now, |store| Ok(features::retry(live_run(store, run)?, call)?))
+    }
+
+    /// Replaces an unknown outcome with what a look-up or an operator found. The model gets `note`.
+    pub fn settle(
+        &mut self,
+        run: &str,
+        call_id: &str,
+        outcome: Outcome,
+        note: &str,
+        result: Option<&str>,
+    ) -> Result<View, Error> {
+        let limits = Limits::for_run(run).name("callId", call_id).known_outcome(outcome);
+        limits.note(Some(note)).result(result).check()?;
+        self.commit(|store| {
+            Ok(features::settle(live_run(store, run)?, call_id, outcome, note, result)?)
+        })
     }
 
     /// The wire's `continue`: the text for the model, with `index` as handles to earlier results.
@@ -178,6 +240,15 @@ impl Approvals {
     #[doc(hidden)]
     pub fn check_records(&mut self) -> Result<(), StoreError> {
         self.store.get()?.read(tables::check_all)
+    }
+
+    fn commit_in_time(
+        &mut self,
+        call: &Call,
+        now: Option<u64>,
+        rule: impl FnOnce(&Transaction) -> Result<Step, Error>,
+    ) -> Result<View, Error> {
+        self.commit(|store| Ok(features::in_time(rule(store)?, call, now)?))
     }
 
     fn commit(

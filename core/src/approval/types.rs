@@ -139,11 +139,22 @@ pub enum Reason {
     ApprovalRefused,
     /// The record backs no such step.
     ApprovalStale,
+    /// The approval's time to live has run out.
+    ApprovalExpired,
+}
+
+/// What an ask says besides its call. The default is a call that never expires and is not retried.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Terms {
+    /// Whether the tool's service does the act once for each idempotency key.
+    pub idempotent: bool,
+    /// When the call can no longer be approved, begun or retried, in milliseconds since 1970.
+    pub expires_at: Option<u64>,
 }
 
 /// The record of a run's latest ask.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Approval {
     /// The call as it was shown.
@@ -162,6 +173,15 @@ pub struct Approval {
     /// The tool's result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<String>,
+    /// `Some(true)` if the call may be retried under its key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotent: Option<bool>,
+    /// When it expires, in milliseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<u64>,
+    /// The note of whoever found out an outcome that was unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settlement: Option<String>,
 }
 
 impl Approval {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Method, Text};
-use crate::approval::{Call, Decision, Outcome, Policy, Role, Unit};
+use crate::approval::{Call, Decision, Outcome, Policy, Role, Terms, Unit};
 use crate::json::Any;
 use crate::rpc::reply_with;
 
@@ -15,27 +15,41 @@ pub(super) fn method(verb: &str) -> Option<Method> {
             reply_with(workspace.approvals().start(&run, unit, role, &marker))
         },
         "request" => |workspace, params| {
-            let Request { run, call, policy } = params.decode()?;
-            reply_with(workspace.approvals().request(&run, &call, read_policy(policy.as_ref())))
+            let Request { run, call, policy, idempotent, expires_at } = params.decode()?;
+            let (policy, terms) = (read_policy(policy.as_ref()), Terms { idempotent, expires_at });
+            reply_with(workspace.approvals().request_with(&run, &call, policy, terms))
         },
         "decide" => |workspace, params| {
-            let Decide { run, call, decision, note } = params.decode()?;
-            reply_with(workspace.approvals().decide(&run, &call, decision, note.as_deref()))
+            let Decide { run, call, decision, note, now } = params.decode()?;
+            reply_with(workspace.approvals().decide_at(&run, &call, decision, note.as_deref(), now))
         },
         "begin" => |workspace, params| {
-            let Begin { run, call } = params.decode()?;
-            reply_with(workspace.approvals().begin(&run, &call))
+            let Begin { run, call, now } = params.decode()?;
+            reply_with(workspace.approvals().begin_at(&run, &call, now))
         },
         "finish" => |workspace, params| {
             let Finish { run, call_id, outcome, result } = params.decode()?;
             reply_with(workspace.approvals().finish(&run, &call_id, outcome, result.as_deref()))
+        },
+        "key" => |workspace, params| {
+            let OfCall { run, call_id } = params.decode()?;
+            reply_with(workspace.approvals().key(&run, &call_id).map(|key| json!({ "key": key })))
+        },
+        "retry" => |workspace, params| {
+            let Begin { run, call, now } = params.decode()?;
+            reply_with(workspace.approvals().retry(&run, &call, now))
+        },
+        "settle" => |workspace, params| {
+            let Settle { run, call_id, outcome, note, result } = params.decode()?;
+            let approvals = workspace.approvals();
+            reply_with(approvals.settle(&run, &call_id, outcome, &note, result.as_deref()))
         },
         "continue" => |workspace, params| {
             let Continue { run, call_id, index } = params.decode()?;
             reply_with(workspace.approvals().continuation(&run, &call_id, &index).map(as_text))
         },
         "confirm" => |workspace, params| {
-            let Confirm { run, call_id } = params.decode()?;
+            let OfCall { run, call_id } = params.decode()?;
             reply_with(workspace.approvals().confirm(&run, &call_id))
         },
         "count" => |workspace, params| {
@@ -80,11 +94,14 @@ struct Start {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct Request {
     run: String,
     call: Call,
     policy: Option<Any>,
+    #[serde(default)]
+    idempotent: bool,
+    expires_at: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +111,7 @@ struct Decide {
     call: Call,
     decision: Decision,
     note: Option<String>,
+    now: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +119,17 @@ struct Decide {
 struct Begin {
     run: String,
     call: Call,
+    now: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Settle {
+    run: String,
+    call_id: String,
+    outcome: Outcome,
+    note: String,
+    result: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -123,7 +152,7 @@ struct Continue {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct Confirm {
+struct OfCall {
     run: String,
     call_id: String,
 }

@@ -14,6 +14,7 @@ use crate::{Workspace, digest, json};
 
 const PROTOCOL: u32 = 1;
 const CONTRACTS: &[&str] = &["approval", "fold", "lattice"];
+const FEATURES: &[&str] = &["expiry", "idempotency-keys", "retries", "settlement"];
 
 /// One of a contract's methods.
 type Method = fn(&mut Workspace, Params) -> Reply;
@@ -94,6 +95,7 @@ impl Server {
             "name": "proofrail",
             "version": env!("CARGO_PKG_VERSION"),
             "contracts": CONTRACTS,
+            "features": FEATURES,
         }))
     }
 }

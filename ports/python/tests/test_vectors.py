@@ -11,7 +11,7 @@ from support.port import PROJECT, Port
 from support.runner import run_vector
 
 FOLDER = Path(os.environ.get("PROOFRAIL_VECTORS") or PROJECT.parents[1] / "vectors")
-GROUPS = ("wire", "digest", *SERVED)
+GROUPS = ("wire", "digest", *SERVED, "optional/approval")
 IDS = sorted(
     path.relative_to(FOLDER).as_posix().removesuffix(".json")
     for group in GROUPS

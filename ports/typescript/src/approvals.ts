@@ -1,9 +1,10 @@
 /** The contract's methods over a store. */
 
 import { decode } from "./json/shape.js";
-import { changeRun, readRuns } from "./records.js";
+import { changeRun, readCall, readRuns } from "./records.js";
 import { readCheckpoint, restore, writeCheckpoint } from "./rules/checkpoint.js";
 import { continuation } from "./rules/continuation.js";
+import * as features from "./rules/features.js";
 import { PARAMS } from "./rules/params.js";
 import { type Change, existing, live, type Run, type Spent, viewOf } from "./rules/run.js";
 import * as steps from "./rules/steps.js";
@@ -39,17 +40,34 @@ export class Approvals {
 
   /** Records the person's answer to the call that was shown. */
   async decide(params: t.DecideParams): Promise<t.View> {
-    return this.#step(steps.decide, decode(PARAMS.decide, params));
+    return this.#stepInTime(steps.decide, decode(PARAMS.decide, params));
   }
 
   /** Succeeds once for an allowed or approved call. Run the tool only after it has. */
   async begin(params: t.BeginParams): Promise<t.View> {
-    return this.#step(steps.begin, decode(PARAMS.begin, params));
+    return this.#stepInTime(steps.begin, decode(PARAMS.begin, params));
   }
 
   /** Records what became of the approved call. */
   async finish(params: t.FinishParams): Promise<t.View> {
     return this.#step(steps.finish, decode(PARAMS.finish, params));
+  }
+
+  /** Gives a requested call's idempotency key, to pass to its service. Changes nothing. */
+  async key(params: t.ConfirmParams): Promise<{ key: string }> {
+    const { run, callId } = decode(PARAMS.key, params);
+    const [found, spent] = await readCall(this.#store, run, callId);
+    return { key: features.key(live(run, found), callId, spent) };
+  }
+
+  /** Begins an idempotent call again, if its outcome is unknown. Run the tool under its key. */
+  async retry(params: t.BeginParams): Promise<t.View> {
+    return this.#stepInTime(features.retry, decode(PARAMS.retry, params));
+  }
+
+  /** Replaces an unknown outcome with what a look-up or an operator found. */
+  async settle(params: t.SettleParams): Promise<t.View> {
+    return this.#step(features.settle, decode(PARAMS.settle, params));
   }
 
   /** Gives the text that tells the model the outcome. Changes nothing. */
@@ -92,6 +110,13 @@ export class Approvals {
     const { runs } = decode(PARAMS.usage, params);
     const found = await readRuns(this.#store, runs);
     return usageReport(runs.map((id, index) => existing(id, found[index])));
+  }
+
+  #stepInTime<P extends t.BeginParams>(
+    rule: (run: Run, params: P, spent: Spent | undefined) => Change,
+    params: P,
+  ): Promise<t.View> {
+    return this.#step((run, _, spent) => features.inTime(rule(run, params, spent), params), params);
   }
 
   async #step<P extends t.RunParams & { call?: t.Call }>(

@@ -12,7 +12,8 @@ export type Reason =
   | "call-id-reused"
   | "approval-pending"
   | "approval-refused"
-  | "approval-stale";
+  | "approval-stale"
+  | "approval-expired";
 
 /** The contract says no. Nothing changed, except that `approval-refused` spends the call id. */
 export class RefusedError extends Error {

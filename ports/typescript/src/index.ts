@@ -17,6 +17,7 @@ export type {
   RestoreParams,
   Role,
   RunParams,
+  SettleParams,
   StartParams,
   State,
   Unit,

@@ -6,6 +6,8 @@ import type { Change, Run, Spent } from "./rules/run.js";
 import type { Entry, Store } from "./store.js";
 
 const FORMAT = 1;
+/** For a run whose approval expires, which a release that knows no expiry must not let begin. */
+const FORMAT_WITH_EXPIRY = 2;
 const DIGEST_LENGTH = 64;
 
 const runKey = (run: string): string => JSON.stringify(["run", run]);
@@ -15,6 +17,17 @@ export async function readRuns(store: Store, ids: readonly string[]): Promise<(R
   const keys = ids.map(runKey);
   const values = await store.read(keys);
   return keys.map((key, index) => unseal<Run>(key, values[index]));
+}
+
+/** The run and, if `callId` is spent, its record. */
+export async function readCall(
+  store: Store,
+  run: string,
+  callId: string,
+): Promise<[Run | undefined, Spent | undefined]> {
+  const keys = [runKey(run), spentKey(run, callId)] as const;
+  const values = await store.read(keys);
+  return [unseal(keys[0], values[0]), unseal(keys[1], values[1])];
 }
 
 /** Gives `rule` the run and, if `callId` is spent, its record. Stores the change atomically. */
@@ -35,7 +48,8 @@ export async function changeRun(
 
 /** The digest covers the key too, so one run's record cannot pass for another's. */
 function seal(key: string, record: Run | Spent): Entry {
-  const body = JSON.stringify({ format: FORMAT, record });
+  const expires = "run" in record && record.approval?.expiresAt !== undefined;
+  const body = JSON.stringify({ format: expires ? FORMAT_WITH_EXPIRY : FORMAT, record });
   return [key, sha256(key + body) + body];
 }
 
@@ -46,7 +60,7 @@ function unseal<T>(key: string, value: string | undefined): T | undefined {
     throw new StoreError("store-corrupt", `the record ${quoted(key)} fails its digest`);
   }
   const { format, record }: { format: number; record: T } = JSON.parse(body);
-  if (format !== FORMAT) {
+  if (format !== FORMAT && format !== FORMAT_WITH_EXPIRY) {
     const problem = `the record ${quoted(key)} has format ${format}; upgrade to read it`;
     throw new StoreError("store-failed", problem);
   }

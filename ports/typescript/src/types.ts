@@ -62,11 +62,18 @@ export interface StartParams extends RunParams {
 
 export interface BeginParams extends RunParams {
   call: Call;
+  /** Milliseconds since 1970. An approval that expires needs it. */
+  now?: number | undefined;
 }
 
-export interface RequestParams extends BeginParams {
+export interface RequestParams extends RunParams {
+  call: Call;
   /** `"allow"` permits, `"ask"` or `undefined` pauses, and anything else refuses. */
   policy?: unknown;
+  /** Whether the tool's service does the act once for each key, so that it may be retried. */
+  idempotent?: boolean | undefined;
+  /** When the call can no longer be approved, begun or retried, in milliseconds since 1970. */
+  expiresAt?: number | undefined;
 }
 
 export interface DecideParams extends BeginParams {
@@ -80,6 +87,13 @@ export interface ConfirmParams extends RunParams {
 
 export interface FinishParams extends ConfirmParams {
   outcome: Outcome;
+  result?: string | undefined;
+}
+
+export interface SettleParams extends ConfirmParams {
+  outcome: Exclude<Outcome, "unknown">;
+  /** What was found out, for the model. */
+  note: string;
   result?: string | undefined;
 }
 

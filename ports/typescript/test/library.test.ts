@@ -90,7 +90,7 @@ const resealed = (body: string) =>
 for (const [what, reason, edit] of [
   ["an edited", "store-corrupt", (value: string) => value.replace("main", "plan")],
   ["an emptied", "store-corrupt", () => ""],
-  ["a newer", "store-failed", () => resealed('{"format":2}')],
+  ["a newer", "store-failed", () => resealed('{"format":3}')],
 ] as const) {
   test(`${what} record is ${reason}, and is left as it is`, async () => {
     const store = new MemoryStore();

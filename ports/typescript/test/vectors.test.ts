@@ -12,7 +12,7 @@ import { scratch } from "./support.js";
 const root =
   process.env.PROOFRAIL_VECTORS || fileURLToPath(new URL("../../../vectors", import.meta.url));
 const read = (path: string) => readFileSync(join(root, path), "utf8");
-const FOLDERS = ["approval", "digest", "wire"];
+const FOLDERS = ["approval", "digest", "optional/approval", "wire"];
 
 const paths = FOLDERS.flatMap((folder) => {
   const names = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });

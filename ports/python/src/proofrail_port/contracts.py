@@ -10,6 +10,7 @@ from proofrail_port.strict_json import Json, JsonObject
 
 # Each is a subpackage whose `methods` module has a `CONTRACT`.
 SERVED = ("approval", "lattice", "fold")
+FEATURES = ("expiry", "idempotency-keys", "retries", "settlement")
 
 Config = TypeVar("Config")
 Service = TypeVar("Service")

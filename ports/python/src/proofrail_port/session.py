@@ -78,6 +78,7 @@ class Session:
             "name": NAME,
             "version": __version__,
             "contracts": list(contracts.SERVED),
+            "features": list(contracts.FEATURES),
         }
 
 

@@ -7,6 +7,7 @@ import { BadParamsError } from "../errors.js";
 import { canonical, sha256 } from "../json/canonical.js";
 import { parse } from "../json/parse.js";
 import { anyObject, decode, object, oneOf, optional, text, where } from "../json/shape.js";
+import { FEATURES } from "../rules/features.js";
 import { PARAMS } from "../rules/params.js";
 import { SqliteStore } from "../sqlite.js";
 
@@ -50,7 +51,7 @@ export class Session {
     this.close();
     this.#store = store;
     const { name, version } = PACKAGE;
-    return { protocol: PROTOCOL, name, version, contracts: ["approval"] };
+    return { protocol: PROTOCOL, name, version, contracts: ["approval"], features: FEATURES };
   }
 }
 

@@ -5,7 +5,8 @@ import { canonical } from "../json/canonical.js";
 import { isObject, parse } from "../json/parse.js";
 import { decode, integer, object, oneOf, optional, where } from "../json/shape.js";
 import { STATES, type StartParams, type Usage } from "../types.js";
-import { call, decision, distinctIds, identity, note, outcome, result } from "./params.js";
+import { settlementFits } from "./features.js";
+import { call, decision, distinctIds, identity, note, outcome, result, time } from "./params.js";
 import { type Approval, CARRIED_IDS, type Change, isOpen, MAX_COUNT, type Run } from "./run.js";
 import { newRun } from "./steps.js";
 import { MEMBER, usageOf } from "./usage.js";
@@ -27,6 +28,9 @@ const APPROVAL = object<Approval>({
   note,
   outcome: optional(outcome),
   result,
+  idempotent: optional(oneOf([true])),
+  expiresAt: time,
+  settlement: note,
 });
 
 const CHECKPOINT = object<Checkpoint>({
@@ -38,7 +42,9 @@ const CHECKPOINT = object<Checkpoint>({
     modelRequests: optional(integer(MAX_COUNT)),
     invocations: optional(integer(MAX_COUNT)),
   }),
-  approval: optional(where(APPROVAL, "filled as its state requires", fitsState)),
+  approval: optional(
+    where(APPROVAL, "filled as its state requires", (it) => fitsState(it) && settlementFits(it)),
+  ),
 });
 
 export function writeCheckpoint(record: Run): string {

@@ -1,6 +1,6 @@
 /** The shape of each method's params, with the limits of APR-29. */
 
-import { anything, list, object, oneOf, optional, text, where } from "../json/shape.js";
+import { anything, integer, list, object, oneOf, optional, text, where } from "../json/shape.js";
 import type * as t from "../types.js";
 import { DECISIONS, OUTCOMES, ROLES, UNITS } from "../types.js";
 
@@ -14,7 +14,9 @@ export const distinctIds = (maxItems: number) =>
 
 export const call = object<t.Call>({ callId: id, name: id, source: id, arguments: body });
 export const decision = oneOf(DECISIONS);
-export const note = optional(text(2000));
+const remark = text(2000);
+export const note = optional(remark);
+export const time = optional(integer(10 ** 15));
 export const outcome = oneOf(OUTCOMES);
 export const result = optional(body);
 export const identity = {
@@ -26,9 +28,24 @@ export const identity = {
 
 export const PARAMS = {
   start: object<t.StartParams>(identity),
-  request: object<t.RequestParams>({ run: id, call, policy: anything }),
-  decide: object<t.DecideParams>({ run: id, call, decision, note }),
-  begin: object<t.BeginParams>({ run: id, call }),
+  request: object<t.RequestParams>({
+    run: id,
+    call,
+    policy: anything,
+    idempotent: optional(oneOf([true, false])),
+    expiresAt: time,
+  }),
+  decide: object<t.DecideParams>({ run: id, call, decision, note, now: time }),
+  begin: object<t.BeginParams>({ run: id, call, now: time }),
+  key: object<t.ConfirmParams>({ run: id, callId: id }),
+  retry: object<t.BeginParams>({ run: id, call, now: time }),
+  settle: object<t.SettleParams>({
+    run: id,
+    callId: id,
+    outcome: oneOf(["ok", "error", "not-run"]),
+    note: remark,
+    result,
+  }),
   finish: object<t.FinishParams>({ run: id, callId: id, outcome, result }),
   continue: object<t.ContinueParams>({
     run: id,

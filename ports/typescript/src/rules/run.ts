@@ -13,6 +13,9 @@ export interface Approval {
   readonly note?: string | undefined;
   readonly outcome?: Outcome | undefined;
   readonly result?: string | undefined;
+  readonly idempotent?: true | undefined;
+  readonly expiresAt?: number | undefined;
+  readonly settlement?: string | undefined;
 }
 
 export interface Run {

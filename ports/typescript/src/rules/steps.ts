@@ -16,7 +16,8 @@ export function start(found: Run | undefined, params: t.StartParams): Change {
 }
 
 export function request(before: Run, params: t.RequestParams, spent: Spent | undefined): Change {
-  const { call, policy = "ask" } = params;
+  const { call, policy = "ask", expiresAt } = params;
+  const idempotent = params.idempotent || undefined;
   const { callId } = call;
   if (before.role !== "main") {
     throw new RefusedError("role-cannot-act", `a ${before.role} run cannot act; use the main run`);
@@ -35,7 +36,7 @@ export function request(before: Run, params: t.RequestParams, spent: Spent | und
       };
     case "ask":
       return {
-        run: { ...run, approval: { call, state: "asked" }, begun: false },
+        run: { ...run, approval: { call, state: "asked", idempotent, expiresAt }, begun: false },
         spent: [{ callId }],
         events: [{ type: "approval-requested", call }],
       };
@@ -48,8 +49,9 @@ export function request(before: Run, params: t.RequestParams, spent: Spent | und
 
 export function decide(run: Run, { call, decision, note }: t.DecideParams): Change {
   const { callId } = call;
-  requireShown(approvalIn(run, callId, ["asked"]), call);
-  const approval = { call, state: decision, decision, note };
+  const asked = approvalIn(run, callId, ["asked"]);
+  requireShown(asked, call);
+  const approval = { ...asked, state: decision, decision, note };
   const decided = { type: "approval-decided", callId, decision } as const;
   if (decision === "approved") return { run: { ...run, approval }, events: [decided] };
   return {
@@ -102,7 +104,7 @@ export function settled(run: Run, callId: string): Approval {
   return approvalIn(run, callId, ["executed", "refused"]);
 }
 
-function approvalIn({ approval }: Run, callId: string, states: t.State[]): Approval {
+export function approvalIn({ approval }: Run, callId: string, states: t.State[]): Approval {
   if (approval?.call.callId !== callId) {
     throw stale(callId, "awaits no such step; read the run's checkpoint and go on from there");
   }
@@ -110,7 +112,7 @@ function approvalIn({ approval }: Run, callId: string, states: t.State[]): Appro
   throw stale(callId, `is ${approval.state}, and this step needs it ${states.join(" or ")}`);
 }
 
-function requireShown({ call: shown }: { call: t.Call }, call: t.Call): void {
+export function requireShown({ call: shown }: { call: t.Call }, call: t.Call): void {
   const changed = (["name", "source", "arguments"] as const).find((m) => shown[m] !== call[m]);
   if (changed) throw stale(call.callId, `differs in ${changed} from the call that was requested`);
 }
@@ -121,6 +123,6 @@ function requireNothingOpen({ approval }: Run): void {
   throw new RefusedError("approval-pending", `${open}; take it through to confirm first`);
 }
 
-function stale(callId: string, problem: string): RefusedError {
+export function stale(callId: string, problem: string): RefusedError {
   return new RefusedError("approval-stale", `call ${quoted(callId)} ${problem}`);
 }

@@ -47,6 +47,20 @@ pub(super) fn cases() -> Vec<Case> {
                 racing_counts,
             ),
             Case::port(
+                "15/racing-retries",
+                "Of racing retries, exactly one succeeds",
+                &["APR-34"],
+                |trial| race_for_unknown(trial, "retry"),
+            )
+            .feature("retries"),
+            Case::port(
+                "15/racing-settlements",
+                "Of racing settlements, exactly one succeeds",
+                &["APR-35"],
+                |trial| race_for_unknown(trial, "settle"),
+            )
+            .feature("settlement"),
+            Case::port(
                 "15/shared-workspace",
                 "Each process sees what another acknowledged",
                 &["WIRE-9"],
@@ -65,6 +79,7 @@ fn params(verb: &str, run: &str, call_id: &str) -> Value {
         }
         "decide" => json!({ "run": run, "call": call, "decision": "approved" }),
         "finish" => json!({ "run": run, "callId": call_id, "outcome": "ok" }),
+        "settle" => json!({ "run": run, "callId": call_id, "outcome": "ok", "note": "found" }),
         "confirm" => json!({ "run": run, "callId": call_id }),
         _ => json!({ "run": run, "call": call }),
     }
@@ -115,6 +130,27 @@ fn race_at(trial: &Trial, raced: &str) -> Judged {
             params(raced, &run, &call_id(index))
         })?;
         require_one_winner(&replies, if is_ask { "approval-pending" } else { "approval-stale" })?;
+    }
+    Ok(())
+}
+
+fn race_for_unknown(trial: &Trial, raced: &str) -> Judged {
+    let mut rivals = start_rivals(trial)?;
+    for round in 0..ROUNDS {
+        trial.step(format_args!("round {}: all {raced} one unknown act at once", round + 1));
+        let run = format!("r{round}");
+        for verb in VERBS.into_iter().take_while(|verb| *verb != "confirm") {
+            let mut params = params(verb, &run, "c0");
+            match verb {
+                "request" if raced == "retry" => params["idempotent"] = true.into(),
+                "finish" => params["outcome"] = "unknown".into(),
+                _ => {}
+            }
+            rivals[round % RIVALS].ok(&format!("approval.{verb}"), params)?;
+        }
+        let replies =
+            race(&mut rivals, &format!("approval.{raced}"), |_| params(raced, &run, "c0"))?;
+        require_one_winner(&replies, "approval-stale")?;
     }
     Ok(())
 }

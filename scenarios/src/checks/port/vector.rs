@@ -21,7 +21,7 @@ pub(crate) fn case_of(vector: Vector) -> Case {
         rules: vector.rules.clone(),
         seam: Seam::Port,
         contracts: vector.contract().into_iter().map(str::to_owned).collect(),
-        features: Vec::new(),
+        features: vector.features.clone(),
         abilities: Vec::new(),
         is_advisory: false,
         body: Arc::new(move |trial| Replay::default().run(&vector, trial)),

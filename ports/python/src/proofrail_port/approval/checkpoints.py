@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from proofrail_port import strict_json
-from proofrail_port.approval import limits, rules
+from proofrail_port.approval import features, limits, rules
 from proofrail_port.approval.codec import USAGE_MEMBER, approval_json, read_approval, usage_json
 from proofrail_port.approval.model import (
     MAX_COUNT,
@@ -137,6 +137,7 @@ def _check_limits(checkpoint: Checkpoint) -> None:
             limits.check(call_id=call_id)
         if approval := run.approval:
             limits.check(call=approval.call, note=approval.note, result=approval.result)
+            limits.check(note=approval.settlement, expires_at=approval.expires_at)
     except RefusedError as too_large:
         raise BadParamsError(f"in the checkpoint, {too_large}") from too_large
 
@@ -145,7 +146,7 @@ def _check_approval(checkpoint: Checkpoint) -> None:
     run, approval = checkpoint.run, checkpoint.run.approval
     if approval is None:
         return
-    if not _fits_state(approval):
+    if not (_fits_state(approval) and features.settlement_fits(approval)):
         raise BadParamsError(f"checkpoint.approval's members do not fit state {approval.state}")
     if approval.call.call_id not in checkpoint.call_ids:
         raise BadParamsError("checkpoint.callIds lacks the approval's id")

@@ -12,7 +12,8 @@ from proofrail_port.approval.model import (
     Unit,
     View,
 )
-from proofrail_port.params import Members, one_of, present, string
+from proofrail_port.errors import BadParamsError
+from proofrail_port.params import Members, integer, one_of, present, string
 from proofrail_port.strict_json import Json, JsonObject
 
 USAGE_MEMBER = {Unit.MODEL_REQUESTS: "modelRequests", Unit.INVOCATIONS: "invocations"}
@@ -37,7 +38,10 @@ def call_json(call: Call) -> JsonObject:
 
 def read_approval(value: Json, place: str) -> Approval:
     """Decodes an approval; whether its members fit its state is checked apart."""
-    members = Members(value, "call", "state", "decision", "note", "outcome", "result", place=place)
+    of_features = ("idempotent", "expiresAt", "settlement")
+    members = Members(
+        value, "call", "state", "decision", "note", "outcome", "result", *of_features, place=place
+    )
     return Approval(
         call=members.required("call", read_call),
         state=members.required("state", one_of(State)),
@@ -45,12 +49,23 @@ def read_approval(value: Json, place: str) -> Approval:
         note=members.optional("note", string),
         outcome=members.optional("outcome", one_of(Outcome)),
         result=members.optional("result", string),
+        idempotent=members.defaulted("idempotent", _only_true, False),
+        expires_at=members.optional("expiresAt", integer),
+        settlement=members.optional("settlement", string),
     )
+
+
+def _only_true(value: Json, place: str) -> bool:
+    if value is not True:
+        raise BadParamsError(f"{place} must be true or absent")
+    return True
 
 
 def approval_json(approval: Approval) -> JsonObject:
     """Encodes an approval."""
-    return {"call": call_json(approval.call), "state": approval.state, **fate_json(approval)}
+    terms = present({"idempotent": approval.idempotent or None, "expiresAt": approval.expires_at})
+    shown: JsonObject = {"call": call_json(approval.call), "state": approval.state}
+    return shown | terms | fate_json(approval)
 
 
 def fate_json(approval: Approval) -> JsonObject:
@@ -61,6 +76,7 @@ def fate_json(approval: Approval) -> JsonObject:
             "note": approval.note,
             "outcome": approval.outcome,
             "result": approval.result,
+            "settlement": approval.settlement,
         }
     )
 

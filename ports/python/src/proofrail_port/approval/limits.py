@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from proofrail_port.approval.model import Call, Reason
 from proofrail_port.errors import BadParamsError, RefusedError
+from proofrail_port.params import integer_within
 from proofrail_port.strict_json import require_unicode
 
 _MAX_ID_BYTES = 256
 _MAX_ENTRIES = 64
+_MAX_TIME = 10**15
 _MAX_TEXT_BYTES = {"note": 2_000, "arguments": 262_144, "result": 262_144, "text": 4_194_304}
 _MARKER = re.compile("[0-9a-f]{32}")
 
@@ -24,6 +26,8 @@ def check(
     text: str | None = None,
     index: Sequence[str] = (),
     runs: Sequence[str] | None = None,
+    now: int | None = None,
+    expires_at: int | None = None,
 ) -> None:
     """Raises `BadParamsError` if any value given is ill formed, else `too-large` if any is."""
     ids = [("run", run), ("callId", call_id)]
@@ -38,6 +42,9 @@ def check(
         place = f"an entry of {name}"
         ids += [(place, entry) for entry in entries]
 
+    for name, time in [("now", now), ("expiresAt", expires_at)]:
+        if time is not None:
+            integer_within(time, name, most=_MAX_TIME)
     if marker is not None and not _MARKER.fullmatch(marker):
         raise BadParamsError("marker must be 32 lower-case hex digits")
     if runs is not None and (not runs or len(set(runs)) < len(runs)):

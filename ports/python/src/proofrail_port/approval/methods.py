@@ -2,9 +2,9 @@
 
 from proofrail_port.approval.api import Approvals
 from proofrail_port.approval.codec import read_call, usage_json, view_json
-from proofrail_port.approval.model import Decision, Outcome, Role, Unit
+from proofrail_port.approval.model import Call, Decision, Outcome, Role, Unit
 from proofrail_port.contracts import Contract
-from proofrail_port.params import Members, any_value, array_of, one_of, string
+from proofrail_port.params import Members, any_value, array_of, boolean, integer, one_of, string
 from proofrail_port.strict_json import Json, JsonObject
 
 
@@ -20,29 +20,54 @@ def _start(approvals: Approvals, params: Json) -> JsonObject:
 
 
 def _request(approvals: Approvals, params: Json) -> JsonObject:
-    members = Members(params, "run", "call", "policy")
+    members = Members(params, "run", "call", "policy", "idempotent", "expiresAt")
     view = approvals.request(
         members.required("run", string),
         members.required("call", read_call),
         members.required("policy", any_value) if "policy" in members else "ask",
+        idempotent=members.defaulted("idempotent", boolean, False),
+        expires_at=members.optional("expiresAt", integer),
     )
     return view_json(view)
 
 
 def _decide(approvals: Approvals, params: Json) -> JsonObject:
-    members = Members(params, "run", "call", "decision", "note")
+    members = Members(params, "run", "call", "decision", "note", "now")
     view = approvals.decide(
         members.required("run", string),
         members.required("call", read_call),
         members.required("decision", one_of(Decision)),
         members.optional("note", string),
+        now=members.optional("now", integer),
     )
     return view_json(view)
 
 
 def _begin(approvals: Approvals, params: Json) -> JsonObject:
-    members = Members(params, "run", "call")
-    view = approvals.begin(members.required("run", string), members.required("call", read_call))
+    run, call, now = _call_at(params)
+    return view_json(approvals.begin(run, call, now=now))
+
+
+def _retry(approvals: Approvals, params: Json) -> JsonObject:
+    run, call, now = _call_at(params)
+    return view_json(approvals.retry(run, call, now=now))
+
+
+def _key(approvals: Approvals, params: Json) -> JsonObject:
+    members = Members(params, "run", "callId")
+    key = approvals.key(members.required("run", string), members.required("callId", string))
+    return {"key": key}
+
+
+def _settle(approvals: Approvals, params: Json) -> JsonObject:
+    members = Members(params, "run", "callId", "outcome", "note", "result")
+    view = approvals.settle(
+        members.required("run", string),
+        members.required("callId", string),
+        members.required("outcome", one_of(Outcome)),
+        members.required("note", string),
+        members.optional("result", string),
+    )
     return view_json(view)
 
 
@@ -98,6 +123,12 @@ def _usage(approvals: Approvals, params: Json) -> JsonObject:
     return {"runs": runs, "total": usage_json(report.total)}
 
 
+def _call_at(params: Json) -> tuple[str, Call, int | None]:
+    members = Members(params, "run", "call", "now")
+    run, call = members.required("run", string), members.required("call", read_call)
+    return run, call, members.optional("now", integer)
+
+
 def _only_run(params: Json) -> str:
     return Members(params, "run").required("run", string)
 
@@ -115,6 +146,9 @@ CONTRACT: Contract[None, Approvals] = Contract(
         "decide": _decide,
         "begin": _begin,
         "finish": _finish,
+        "key": _key,
+        "retry": _retry,
+        "settle": _settle,
         "continue": _continue,
         "confirm": _confirm,
         "count": _count,

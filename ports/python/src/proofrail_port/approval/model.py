@@ -82,6 +82,7 @@ class Reason(StrEnum):
     APPROVAL_PENDING = "approval-pending"
     APPROVAL_REFUSED = "approval-refused"
     APPROVAL_STALE = "approval-stale"
+    APPROVAL_EXPIRED = "approval-expired"
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ class Approval:
     note: str | None = None
     outcome: Outcome | None = None
     result: str | None = None
+    idempotent: bool = False
+    expires_at: int | None = None
+    settlement: str | None = None
 
 
 @dataclass(frozen=True)
