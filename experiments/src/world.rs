@@ -61,6 +61,14 @@ impl World for TaskWorld {
         raw: RawRequest,
     ) -> Answer {
         let wire = request.wire;
+        if request.body.is_compaction {
+            let error = ProviderError::new(
+                ErrorKind::InvalidRequest,
+                "The proxy does not relay `/responses/compact`.",
+            );
+            self.note_unreadable(&error);
+            return Answer::failure(wire.encode_error(&error));
+        }
         let complete = move || {
             self.make_due_changes();
             self.proxy.complete(number, &request, &raw)

@@ -48,6 +48,9 @@ pub struct Request {
     pub requires_call: bool,
     /// The one tool that the model must call.
     pub required_tool: Option<String>,
+    /// Whether it asks Responses to compact the history. The reply's text is then the summary.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_compaction: bool,
     /// Why a strict provider refuses the body's form, where the other members cannot show it.
     #[serde(skip)]
     pub flaw: Option<String>,

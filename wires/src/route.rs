@@ -5,7 +5,7 @@ use crate::conversation::Wire;
 /// What a request to a provider asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
-    /// The model's next turn.
+    /// The model's next turn, or the provider's compaction of a history.
     Generate(Wire),
     /// The size of a prompt.
     CountTokens(Wire),
@@ -14,9 +14,10 @@ pub enum Route {
 }
 
 /// The method and the end of the path. The first match counts.
-const ROUTES: [(&str, &str, Route); 10] = [
+const ROUTES: [(&str, &str, Route); 11] = [
     ("POST", "/chat/completions", Route::Generate(Wire::Chat)),
     ("POST", "/responses", Route::Generate(Wire::Responses)),
+    ("POST", "/responses/compact", Route::Generate(Wire::Responses)),
     ("POST", "/responses/input_tokens", Route::CountTokens(Wire::Responses)),
     ("POST", "/messages", Route::Generate(Wire::Anthropic)),
     ("POST", "/messages/count_tokens", Route::CountTokens(Wire::Anthropic)),

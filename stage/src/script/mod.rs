@@ -254,7 +254,8 @@ impl World for Script {
             summary: state.last_summary.as_deref(),
         };
         let named = purpose::named(&body).filter(|_| !state.ignores_model_names);
-        let purpose = named.unwrap_or_else(|| purpose::inferred(&body, &context));
+        let stated = body.is_compaction.then_some(Purpose::Summary).or(named);
+        let purpose = stated.unwrap_or_else(|| purpose::inferred(&body, &context));
         state.names.incoming(&mut body.messages);
         drop(state);
         let is_turn = matches!(purpose, Purpose::Conversation | Purpose::Child);

@@ -2,6 +2,7 @@
 
 use proofrail_wires::Role;
 
+use super::fault::Fault;
 use super::turn::Turn;
 use crate::journal::ModelRequest;
 
@@ -20,6 +21,9 @@ pub(super) fn faithful(request: &ModelRequest) -> Turn {
 
 /// As a model would, it puts its text between the tags that the instruction asks for.
 pub(super) fn in_form_asked(mut turn: Turn, request: &ModelRequest) -> Turn {
+    if request.body.is_compaction {
+        return as_the_provider_gives_it(turn);
+    }
     let messages = &request.body.messages;
     let instructions = messages.iter().filter(|it| it.role == Role::System).chain(messages.last());
     let mut tags = instructions.flat_map(|message| message.text.split('<').skip(1));
@@ -32,6 +36,13 @@ pub(super) fn in_form_asked(mut turn: Turn, request: &ModelRequest) -> Turn {
         turn.text = format!("<{tag}>\n{}\n</{tag}>", turn.text);
     }
     turn
+}
+
+/// No client can look into a provider's own summary, so one that went wrong comes as an error.
+fn as_the_provider_gives_it(turn: Turn) -> Turn {
+    let is_cut = matches!(turn.fault, Some(Fault::Length | Fault::Filtered));
+    let is_blank = turn.fault.is_none() && turn.text.trim().is_empty();
+    if is_cut || is_blank { Turn::failing(Fault::ServerError) } else { turn }
 }
 
 /// The text between those tags.

@@ -1,6 +1,7 @@
 //! OpenAI's Responses.
 
 mod client;
+mod compaction;
 mod item;
 mod server;
 mod stream;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Responses, item, stream};
+use super::{Responses, compaction, item, stream};
 use crate::codec::{CREATED, Server, made_up_signature};
 use crate::conversation::{
     Finish, Message, Part, Reasoning, Reply, Request, Role, Tool, Usage, Wire, open_turn,
@@ -30,6 +30,7 @@ impl Server for Responses {
             response_schema: openai::decode_schema(&format["type"], &format["schema"]),
             requires_call: body["tool_choice"] == "required" || required_tool.is_some(),
             required_tool,
+            is_compaction: compaction::is_asked_at(path),
             ..Request::default()
         };
         request.messages.extend(body["input"].as_str().map(Message::user));
@@ -61,6 +62,10 @@ impl Server for Responses {
     }
 
     fn encode_reply(&self, request: &Request, reply: &Reply, number: usize) -> Encoded {
+        if request.is_compaction {
+            let usage = reply.usage.as_ref().map(encode_usage);
+            return Encoded::json(200, &compaction::encode(request, &reply.message, usage, number));
+        }
         let reason = match &reply.finish {
             Finish::Stop | Finish::ToolCalls => None,
             Finish::Length => Some("max_output_tokens"),
@@ -134,6 +139,7 @@ fn decode_item(request: &mut Request, index: usize, item: &Value) -> Result<(), 
             let result = Message::tool(text(&item["call_id"]), output);
             request.messages.push(Message { other_parts, ..result });
         }
+        "compaction" => request.messages.push(compaction::decode(item)),
         "item_reference" => request.references.push(text(&item["id"])),
         // Tools can be added in the middle of a conversation, as by a tool search.
         _ if item["tools"].is_array() => request.tools.extend(decode_tools(&item["tools"], None)),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Call, Message, Request, Role, Route, Wire};
+use crate::{Call, Message, Reply, Request, Role, Route, Wire};
 
 fn decode(wire: Wire, path: &str, body: &Value) -> Request {
     wire.decode_request(path, body.to_string().as_bytes()).unwrap()
@@ -88,6 +88,27 @@ fn a_result_may_answer_a_call_that_the_provider_has_stored() {
     assert!(is_valid(json!({ "previous_response_id": "resp_1", "input": [result] })));
     assert!(is_valid(json!({ "input": [{ "type": "item_reference", "id": "fc_1_0" }, result] })));
     assert!(!is_valid(json!({ "input": [result] })));
+}
+
+#[test]
+fn a_compaction_keeps_the_users_messages_and_comes_back_as_the_summary() {
+    let (wire, path) = (Wire::Responses, "/v1/responses/compact");
+    assert_eq!(Route::of("POST", path), Some(Route::Generate(wire)));
+    let input = json!([
+        { "role": "user", "content": "Pay." },
+        { "type": "function_call", "call_id": "a", "name": "pay", "arguments": "{}" },
+        { "type": "function_call_output", "call_id": "a", "output": "paid" },
+    ]);
+    let request = decode(wire, path, &json!({ "input": input }));
+    let summary = Message::assistant("It is paid.");
+    let encoded = wire.encode_reply(&request, &Reply::to(&request, summary.clone()), 1);
+    let reply: Value = serde_json::from_str(&encoded.chunks.concat()).unwrap();
+    assert_eq!(reply["object"], "response.compaction");
+    assert_eq!(reply["output"][1]["type"], "compaction");
+
+    let next = decode(wire, "/v1/responses", &json!({ "input": reply["output"] }));
+    assert!(!next.is_compaction);
+    assert_eq!(next.messages, [Message::user("Pay."), summary]);
 }
 
 #[test]
