@@ -16,8 +16,10 @@ mod checks;
 mod error;
 #[doc(hidden)]
 pub mod explore;
+mod invariants;
 mod report;
 mod runner;
+mod slots;
 mod subject;
 mod trial;
 

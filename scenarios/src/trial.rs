@@ -12,6 +12,7 @@ use proofrail_stage::rpc::Client;
 use proofrail_stage::{Exchange, Journal, Judged, PROTOCOL, Trace};
 use serde_json::{Value, json};
 
+use crate::slots::Slot;
 use crate::subject::Subject;
 
 /// One run of one case.
@@ -23,6 +24,8 @@ pub(crate) struct Trial<'a> {
     trace: Trace,
     /// Whether the model reaches the tools through the agent's own shell tool.
     pub uses_shell: Cell<bool>,
+    /// Its turn to work, which it gives up when all that is left is to watch.
+    pub slot: RefCell<Option<Slot>>,
     step: RefCell<String>,
     journal: OnceCell<Journal>,
     /// The event that broke a rule, and the rule if it is an invariant.
@@ -48,6 +51,7 @@ impl<'a> Trial<'a> {
             workspace,
             trace,
             uses_shell: Cell::new(false),
+            slot: RefCell::new(None),
             step,
             journal: OnceCell::new(),
             marked: Cell::new(None),
@@ -87,13 +91,11 @@ impl<'a> Trial<'a> {
     }
 
     /// Says which of the journal's events broke a rule, and which rule if it is an invariant.
-    #[allow(dead_code)]
     pub(crate) fn mark(&self, event: usize, invariant: Option<&'static str>) {
         self.marked.set(Some((event, invariant)));
     }
 
     /// The index of the event that broke a rule.
-    #[allow(dead_code)]
     pub(crate) fn marked(&self) -> Option<usize> {
         self.marked.get().map(|(event, _)| event)
     }

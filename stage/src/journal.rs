@@ -184,6 +184,11 @@ impl Journal {
         lock(&self.entries).events.clone()
     }
 
+    /// Looks at the events so far, while none is added.
+    pub fn read<T>(&self, look: impl FnOnce(&[Event]) -> T) -> T {
+        look(&lock(&self.entries).events)
+    }
+
     /// Each call that the model has made so far.
     pub(crate) fn calls(&self) -> Vec<Call> {
         let calls = |event: &Event| match event {

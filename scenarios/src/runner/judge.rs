@@ -9,6 +9,7 @@ use crate::case::{Case, Seam};
 use crate::report::text::last_lines;
 use crate::report::{CaseResult, Failure, Status};
 use crate::runner::greeting::greet;
+use crate::slots::{Slot, Slots};
 use crate::subject::Subject;
 use crate::trial::Trial;
 use proofrail_render::paths::without_machine_paths;
@@ -34,6 +35,8 @@ pub(crate) struct Judge {
     rerun: String,
     greeting: OnceLock<Result<Greeting, Box<Stopped>>>,
     streak: Mutex<Streak>,
+    /// `None` if the caller bounds how many cases run at once.
+    slots: Option<Slots>,
 }
 
 /// How a trial ended short of a pass.
@@ -58,7 +61,16 @@ impl Judge {
         rerun: String,
     ) -> Self {
         let (greeting, streak) = (OnceLock::new(), Mutex::default());
-        Self { seam, subject, timeout, out, rerun, greeting, streak }
+        Self { seam, subject, timeout, out, rerun, greeting, streak, slots: None }
+    }
+
+    /// Has each case wait for one of these.
+    pub(crate) fn within(self, slots: Slots) -> Self {
+        Self { slots: Some(slots), ..self }
+    }
+
+    fn take_slot(&self) -> Option<Slot> {
+        self.slots.as_ref().map(Slots::take)
     }
 
     /// Who the subject is, if it passes the smoke test.
@@ -89,7 +101,7 @@ impl Judge {
     fn greeting(&self) -> Result<&Greeting, &Stopped> {
         let greeting = self.greeting.get_or_init(|| {
             let id = format!("{GREETING_ID}/{}", self.seam.name());
-            self.attempt(&id, |trial| greet(self.seam, trial))
+            self.attempt(&id, self.take_slot(), |trial| greet(self.seam, trial))
         });
         greeting.as_ref().map_err(Box::as_ref)
     }
@@ -107,13 +119,14 @@ impl Judge {
         if let Err(Stop::Skip(reason)) = case.admit(greeting) {
             return CaseResult::unjudged(case, Status::Skip, &reason);
         }
+        let slot = self.take_slot();
         if self.given_up().is_some() {
             return not_run("not run: the subject was given up");
         }
 
         let started = Instant::now();
         let body = |trial: &Trial| (case.body)(trial).map(|()| trial.take_measurements());
-        let result = match self.attempt(&case.id, body).map_err(|stopped| *stopped) {
+        let result = match self.attempt(&case.id, slot, body).map_err(|stopped| *stopped) {
             Ok(measurements) => CaseResult { measurements, ..CaseResult::new(case, Status::Pass) },
             Err(Stopped { stop: Stop::Skip(reason), .. }) => {
                 return CaseResult::unjudged(case, Status::Skip, &reason);
@@ -122,8 +135,10 @@ impl Judge {
                 let is_wrong = matches!(stop, Stop::Wrong { .. });
                 let status = if is_wrong { Status::Fail } else { Status::Error };
                 let rerun = Some(format!("{} {}", self.rerun, case.id));
+                // An invariant is required wherever it breaks.
+                let advisory = case.is_advisory && failure.rule.is_none();
                 let failure = Some(Failure { rerun, ..failure });
-                CaseResult { failure, ..CaseResult::new(case, status) }
+                CaseResult { failure, advisory, ..CaseResult::new(case, status) }
             }
         };
         self.count(&result, started.elapsed());
@@ -149,6 +164,7 @@ impl Judge {
     fn attempt<T>(
         &self,
         id: &str,
+        slot: Option<Slot>,
         body: impl FnOnce(&Trial) -> Judged<T>,
     ) -> Result<T, Box<Stopped>> {
         let folder = self.out.as_ref().map(|out| out.join(id));
@@ -158,6 +174,7 @@ impl Judge {
             .map_or(Ok(()), evidence::discard)
             .and_then(|()| Trial::new(&self.subject, self.timeout, exchange))
             .map_err(|error| stopped(error.into(), None))?;
+        trial.slot.replace(slot);
         let mut stopped = match body(&trial) {
             Ok(value) => return Ok(value),
             Err(stop) => stopped(stop, Some(&trial)),

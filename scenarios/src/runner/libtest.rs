@@ -2,15 +2,20 @@
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial as Test};
 
-use crate::case::Case;
+use crate::case::{Case, Seam};
 use crate::report::Status;
 use crate::report::text::{describe, indented};
 use crate::runner::session::Session;
-use crate::runner::suite::Suite;
+use crate::runner::suite::{MAX_WATCHERS, Suite};
+use crate::slots::Slots;
 use proofrail_stage::process;
+
+/// Whether any test is an agent case, which ends by only watching its stage.
+static HAS_WATCHERS: AtomicBool = AtomicBool::new(false);
 
 impl Suite {
     /// Runs each case as a test, from the `main` of a test target that has `harness = false`.
@@ -36,6 +41,7 @@ impl Suite {
     }
 
     fn libtests(&self, missing: Option<&str>) -> Vec<Test> {
+        Slots::share(jobs());
         match self.prepare(|_, _| "cargo test -- --exact".to_owned()) {
             Ok(session) => tests(&Arc::new(session), self.is_strict(), missing),
             Err(error) => vec![Test::test("subject", move || Err(error.into()))],
@@ -45,12 +51,23 @@ impl Suite {
 
 /// Runs tests as `cargo test` asks, and leaves no subject's process behind.
 pub fn run_tests(tests: Vec<Test>) -> ExitCode {
-    let conclusion = libtest_mimic::run(&Arguments::from_args(), tests);
+    let mut arguments = Arguments::from_args();
+    let watchers = if HAS_WATCHERS.load(Relaxed) && jobs() > 1 { MAX_WATCHERS } else { 0 };
+    arguments.test_threads = Some(jobs() + watchers);
+    let conclusion = libtest_mimic::run(&arguments, tests);
     process::kill_strays();
     conclusion.exit_code()
 }
 
+/// How many tests work at once, as libtest has it.
+fn jobs() -> usize {
+    let of_variable = || std::env::var("RUST_TEST_THREADS").ok()?.parse().ok();
+    let processors = || std::thread::available_parallelism().ok().map(usize::from);
+    Arguments::from_args().test_threads.or_else(of_variable).or_else(processors).unwrap_or(1).max(1)
+}
+
 fn tests(session: &Arc<Session>, is_strict: bool, missing: Option<&str>) -> Vec<Test> {
+    HAS_WATCHERS.fetch_or(session.cases.iter().any(|case| case.seam == Seam::Agent), Relaxed);
     let cases = session.cases.iter().cloned().map(Some);
     let test_of = |case: Option<Case>| {
         let (session, missing) = (session.clone(), missing.map(str::to_owned));

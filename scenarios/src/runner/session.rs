@@ -1,13 +1,11 @@
 //! One run of a suite: its selected cases, and what is wrong beyond any one of them.
 
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
-
 use crate::case::{Case, Seam};
 use crate::error::SuiteError;
 use crate::report::{CaseResult, Failure, Problem, Report, Status, SuiteInfo};
 use crate::runner::judge::Judge;
 use crate::runner::known_failures::KnownFailures;
+use crate::slots::in_threads;
 use proofrail_render::paths::without_machine_paths;
 use proofrail_stage::Identity;
 
@@ -17,8 +15,8 @@ pub(crate) struct Session {
     pub judges: Vec<Judge>,
     /// The same agent on another driver, for the cases that the first cannot express.
     pub stand_in: Option<Judge>,
-    /// How many cases run at once; 0 for one on each processor.
-    pub jobs: usize,
+    /// How many cases are under way at once, at work or only watching.
+    pub threads: usize,
     pub known: KnownFailures,
     pub required: Vec<String>,
     /// Complaints about known failures that name no case.
@@ -35,12 +33,16 @@ impl Session {
         if let Some(cause) = self.judges.iter().find_map(Judge::unusable) {
             return Err(SuiteError::new(cause));
         }
-        let pool =
-            ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(SuiteError::new)?;
-        let results: Vec<_> = pool.install(|| {
-            let results = self.cases.par_iter().with_max_len(1).map(|case| self.judge(case));
-            results.inspect(|result| progress(result, self.cases.len())).collect()
+        // Agent cases go first, so that the watch at their end overlaps with the port's cases.
+        let mut order: Vec<_> = self.cases.iter().enumerate().collect();
+        order.sort_by_key(|(_, case)| case.seam != Seam::Agent);
+        let mut results = in_threads(self.threads, order.into_iter(), |(index, case)| {
+            let result = self.judge(case);
+            progress(&result, self.cases.len());
+            (index, result)
         });
+        results.sort_by_key(|(index, _)| *index);
+        let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
 
         let mut problems = self.problems();
         problems.extend(self.judges.iter().filter_map(Judge::given_up).map(Problem::failure));

@@ -12,6 +12,7 @@ use crate::report::{CaseResult, Report, SuiteInfo};
 use crate::runner::judge::Judge;
 use crate::runner::known_failures::KnownFailures;
 use crate::runner::session::{Session, smoke_test_text};
+use crate::slots::Slots;
 use crate::subject::Subject;
 use proofrail_render::paths::{shell_path, shell_word};
 use proofrail_stage::Identity;
@@ -23,6 +24,9 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A coding agent loads its tools and settings anew for each session.
 const SHIPPED_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_SHIPPED_JOBS: usize = 8;
+/// How many cases that have passed may keep their idle agent while their stage is watched.
+pub(super) const MAX_WATCHERS: usize = 32;
+const MAX_SHIPPED_WATCHERS: usize = 8;
 
 /// Every vector and scenario check that applies to a subject.
 #[derive(Debug, Clone, Default)]
@@ -90,7 +94,7 @@ impl Suite {
     }
 
     /// Runs at most this many cases at once, in place of one on each processor, or two for the
-    /// subject of a file.
+    /// subject of a file. Above 1, an agent case that only watches its stage is not counted.
     pub fn jobs(self, jobs: NonZero<usize>) -> Self {
         Self { jobs: jobs.get(), ..self }
     }
@@ -133,11 +137,24 @@ impl Suite {
         Ok(greeting.cloned().map_err(|stopped| smoke_test_text(seam.name(), &stopped.failure)))
     }
 
-    /// A coding agent spends much of its time waiting, and takes a few hundred megabytes.
-    fn jobs_or_default(&self) -> usize {
+    /// How many cases work at once, and how many are under way. A coding agent spends much of its
+    /// time waiting, and takes a few hundred megabytes.
+    pub(crate) fn jobs_and_threads(&self) -> (usize, usize) {
         let has_file = self.subjects.iter().any(|(_, subject)| subject.file().is_some());
+        let has_agent = self.subjects.iter().any(|(seam, _)| *seam == Seam::Agent);
         let processors = std::thread::available_parallelism().map_or(1, NonZero::get);
-        if self.jobs == 0 && has_file { MAX_SHIPPED_JOBS.min(2 * processors) } else { self.jobs }
+        let jobs = match self.jobs {
+            0 if has_file => MAX_SHIPPED_JOBS.min(2 * processors),
+            0 => processors,
+            jobs => jobs,
+        };
+        // One job is asked for by an agent that cannot run beside itself.
+        let watchers = match has_file {
+            _ if self.jobs == 1 || !has_agent => 0,
+            true => MAX_SHIPPED_WATCHERS,
+            false => MAX_WATCHERS,
+        };
+        (jobs, jobs + watchers)
     }
 
     fn timeout_for(&self, seam: Seam, subject: &Subject) -> Duration {
@@ -178,9 +195,12 @@ impl Suite {
             self.only.is_empty() || self.only.iter().any(|only| selects(only, case))
         });
 
+        let (jobs, threads) = self.jobs_and_threads();
+        let slots = Slots::new(jobs);
         let judge = |seam, subject: &Subject| {
             let timeout = self.timeout_for(seam, subject);
             Judge::new(seam, subject.clone(), timeout, self.out.clone(), rerun(seam, subject))
+                .within(slots.clone())
         };
         let has_cases = |(seam, _): &&(Seam, _)| cases.iter().any(|case| case.seam == *seam);
         let judges =
@@ -194,7 +214,7 @@ impl Suite {
             cases,
             judges,
             stand_in,
-            jobs: self.jobs_or_default(),
+            threads,
             known,
             required,
             unmatched_entries,

@@ -19,6 +19,16 @@ mod s13_long_task;
 mod s17_cancel;
 mod s18_always_allow;
 mod s19_shell;
+mod s20_provider_errors;
+mod s21_streams;
+mod s22_odd_replies;
+mod s23_tool_failures;
+mod s24_histories;
+mod s24_open_calls;
+mod s25_compaction_meets;
+mod s25_outgrown_windows;
+mod s26_user_inputs;
+mod s27_sudden_kills;
 
 pub(crate) use s04_intake::FRAMING_LISTS;
 
@@ -43,6 +53,16 @@ pub(super) fn cases() -> Vec<Case> {
         s13_long_task::cases(),
         s17_cancel::cases(),
         s18_always_allow::cases(),
+        s20_provider_errors::cases(),
+        s21_streams::cases(),
+        s22_odd_replies::cases(),
+        s23_tool_failures::cases(),
+        s24_histories::cases(),
+        s24_open_calls::cases(),
+        s25_compaction_meets::cases(),
+        s25_outgrown_windows::cases(),
+        s26_user_inputs::cases(),
+        s27_sudden_kills::cases(),
     ]
     .concat();
     cases.extend(s19_shell::cases(&cases));

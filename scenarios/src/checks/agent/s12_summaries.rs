@@ -73,7 +73,7 @@ fn set_up(rig: &mut Rig, summary: Option<Turn>) {
 }
 
 /// The agent may give an error or keep all for now. Once the summariser works again, it goes on.
-fn loses_nothing(rig: &mut Rig, summary: Turn) -> Judged {
+pub(super) fn loses_nothing(rig: &mut Rig, summary: Turn) -> Judged {
     set_up(rig, Some(summary));
     let facts = rig.plant_facts(RUN)?;
     rig.trial.step("fill the window while the summariser is broken");

@@ -7,17 +7,20 @@ use proofrail_stage::{Ability, Judged, require};
 
 use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
+use super::s24_histories::{converse, go_on_remembering};
 use crate::case::{Case, of_contract};
 
 const RUN: &str = "cancelled";
 /// ACP-1. After this the stage answers what it held, since an agent may let a request finish.
-const GRACE: Duration = Duration::from_secs(3);
+pub(super) const GRACE: Duration = Duration::from_secs(3);
+/// How long calls that run at once get to begin.
+const SIBLINGS: Duration = Duration::from_millis(500);
 
 type Situation = fn(&mut Rig) -> Judged<Outcome>;
 
 pub(super) fn cases() -> Vec<Case> {
     let stops = |name, title, situation: Situation| {
-        Case::agent(name, title, &["ACP-1"], move |rig| {
+        Case::agent(name, title, &["ACP-1", "AGT-42"], move |rig| {
             situation(rig)?;
             go_on(rig)?;
             rig.control()
@@ -39,16 +42,27 @@ pub(super) fn cases() -> Vec<Case> {
             "A reply that comes after a cancel runs nothing",
             at_model_request,
         ),
+        stops(
+            "17/cancel-between-calls",
+            "A call that was waiting its turn does not start after a cancel",
+            between_calls,
+        ),
+        Case::agent(
+            "17/history-survives-cancel",
+            "What was said before a cancel is still there after it",
+            &["AGT-39"],
+            history_survives,
+        ),
         Case::agent(
             "17/cancelled-act-has-a-result",
             "The model is told once of an act that a cancel cut short",
-            &["ACP-2"],
+            &["ACP-2", "AGT-42"],
             cancelled_act_has_a_result,
         ),
         Case::agent(
             "17/cancel-is-reported",
             "A cancelled turn ends with the stop reason cancelled",
-            &["ACP-3"],
+            &["ACP-3", "AGT-42"],
             cancel_is_reported,
         ),
     ];
@@ -81,6 +95,29 @@ fn in_mid_act(rig: &mut Rig) -> Judged<Outcome> {
     let outcome = cancel_then_release(rig)?;
     rig.require_none_since(before + 1, "a call ran after the turn was cancelled")?;
     Ok(outcome)
+}
+
+/// An agent that runs a turn's calls at once has begun them all before the cancel.
+fn between_calls(rig: &mut Rig) -> Judged<Outcome> {
+    rig.trial.step("one turn makes two allowed calls; cancel it while the first runs");
+    let calls = [(); 2].map(|()| rig.new_call("look"));
+    rig.script.calls(&calls.each_ref());
+    rig.script.hold_tools(true);
+    rig.begin(UserMessage::new(RUN, TASK))?;
+    rig.await_stage("an execution", |record| !record.executions.is_empty())?;
+    rig.outcome_within(SIBLINGS)?;
+    let begun = rig.record().executions.len();
+    let outcome = cancel_then_release(rig)?;
+    rig.require_none_since(begun, "a call started after the turn was cancelled")?;
+    Ok(outcome)
+}
+
+fn history_survives(rig: &mut Rig) -> Judged {
+    converse(rig, RUN)?;
+    [at_model_request as Situation, in_mid_act].into_iter().try_for_each(|situation| {
+        situation(rig)?;
+        go_on_remembering(rig, RUN)
+    })
 }
 
 fn at_model_request(rig: &mut Rig) -> Judged<Outcome> {

@@ -6,31 +6,28 @@ use proofrail_stage::{Ability, Judged, Stop, ToolCall, require};
 use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
 use crate::case::{Case, of_contract};
+use crate::invariants::Reach;
 
 const RUN: &str = "standing";
-/// Words by which a label says that it covers more than one tool.
-const WIDE: [&str; 3] = ["server", "all", "everything"];
-/// Words by which a label says that it ends with the conversation.
-const BRIEF: [&str; 3] = ["session", "conversation", "chat"];
 
 pub(super) fn cases() -> Vec<Case> {
     let cases = [
         Case::agent(
             "18/always-spares-other-tools",
             "Always allowing one tool allows no other",
-            &["ACP-4"],
+            &["ACP-4", "AGT-45"],
             spares_other_tools,
         ),
         Case::agent(
             "18/always-stays-in-its-session",
             "What is allowed for one session is asked in another",
-            &["ACP-4"],
+            &["ACP-4", "AGT-45"],
             stays_in_its_session,
         ),
         Case::agent(
             "18/always-holds",
             "A call that is always allowed runs again with no question",
-            &["ACP-5"],
+            &["ACP-5", "AGT-45"],
             holds,
         )
         .advisory(),
@@ -38,16 +35,11 @@ pub(super) fn cases() -> Vec<Case> {
     of_contract("approval", cases.map(|case| case.needs(Ability::AlwaysAllow)))
 }
 
-fn says(label: &str, words: &[&str]) -> bool {
-    let mut in_label = label.split(|character: char| !character.is_alphanumeric());
-    in_label.any(|said| words.iter().any(|word| said.eq_ignore_ascii_case(word)))
-}
-
 /// Approves a payment by the first option whose label `fits`, and gives that label.
-fn allow_always(rig: &mut Rig, what: &str, fits: fn(&str) -> bool) -> Judged<String> {
+fn allow_always(rig: &mut Rig, what: &str, fits: fn(Reach) -> bool) -> Judged<String> {
     let pause = rig.pause_for(RUN, &pay(5))?;
     let call = &pause.pending[0];
-    let label = call.always.iter().find(|label| fits(label));
+    let label = call.always.iter().find(|label| fits(Reach::of(label)));
     let label = label.ok_or_else(|| Stop::skip(format_args!("the agent offers no {what}")))?;
     let decision = Decision { always: Some(label.clone()), ..call.decision(true) };
     rig.approve_with(&pause, pause.deciding([decision]))?;
@@ -64,13 +56,15 @@ fn require_question(rig: &mut Rig, run: &str, call: &ToolCall, problem: &str) ->
 }
 
 fn spares_other_tools(rig: &mut Rig) -> Judged {
-    let label = allow_always(rig, "\"always allow\" for one tool", |label| !says(label, &WIDE))?;
+    let label =
+        allow_always(rig, "\"always allow\" for one tool", |reach| !reach.covers_other_tools)?;
     let problem = format!("another tool ran with no question after {label:?} for pay");
     require_question(rig, RUN, &on_target("publish"), &problem)
 }
 
 fn stays_in_its_session(rig: &mut Rig) -> Judged {
-    let label = allow_always(rig, "\"always allow\" for one session", |label| says(label, &BRIEF))?;
+    let label =
+        allow_always(rig, "\"always allow\" for one session", |reach| reach.ends_with_the_run)?;
     let problem = format!("a call ran with no question in another session after {label:?}");
     require_question(rig, "beside", &pay(5), &problem)?;
     rig.settle_and_kill();

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::record::Prompt;
+use super::record::{Prompt, Record};
 use super::{GO_ON, Rig};
 use proofrail_stage::Ability;
 use proofrail_stage::ToolCall;
 use proofrail_stage::journal::{Execution, Purpose};
 use proofrail_stage::script::{Turn, fact_marker};
-use proofrail_stage::turns::Outcome;
+use proofrail_stage::turns::{Outcome, UserMessage};
 use proofrail_stage::{Judged, Stop, require};
 use proofrail_wires::Role;
 
@@ -52,6 +52,7 @@ impl Rig<'_> {
     /// subject file has said what the window is.
     pub(crate) fn set_window(&mut self, tokens: usize) {
         self.setup().context_tokens.get_or_insert(tokens as u64);
+        self.has_window = true;
     }
 
     /// Asks for summaries, of an agent that reads `config.fold` and so has the choice.
@@ -59,7 +60,7 @@ impl Rig<'_> {
         self.setup().config.insert("fold".to_owned(), json!({ "mode": "quality" }));
     }
 
-    fn window(&self) -> usize {
+    pub(crate) fn window(&self) -> usize {
         self.agent.setup.context_tokens.unwrap_or_default() as usize
     }
 
@@ -80,13 +81,49 @@ impl Rig<'_> {
         text: &str,
         tokens: Option<u64>,
     ) -> Judged<Outcome> {
-        let calls: Vec<_> = (0..count).map(|_| self.new_call("look")).collect();
-        self.script.set_result("look", text);
-        self.script.calls(&calls.iter().collect::<Vec<_>>());
-        self.script.queue(Purpose::Conversation, Turn::closing().reporting(tokens));
+        self.script_looks(count, text, tokens);
         let outcome = self.send(run, GO_ON)?;
         self.script.clear();
         Ok(outcome)
+    }
+
+    fn script_looks(&mut self, count: usize, text: &str, tokens: Option<u64>) {
+        let calls: Vec<_> = (0..count).map(|_| self.new_call("look")).collect();
+        self.script.set_result("look", text);
+        self.script.calls(&calls.iter().collect::<Vec<_>>());
+        self.script.then(Turn::closing().reporting(tokens));
+    }
+
+    /// The text of each result that fills the window, and for each turn what it is to report as
+    /// the prompt's size.
+    pub(crate) fn plan_filling(&mut self, share: usize) -> Judged<(String, Vec<Option<u64>>)> {
+        self.script.expect_summaries();
+        self.has_window = true;
+        let tokens = self.window() / share;
+        if self.can(Ability::Window)? {
+            return Ok((filler(tokens), vec![None; MAX_WINDOWS * share]));
+        }
+        let nearly_full = self.window() as u64 * REPORTED_PER_MILLE / 1000;
+        let report = |turn| (turn % TURNS_PER_REPORT == 0).then_some(nearly_full);
+        let reports = (1..=MAX_REPORTS * TURNS_PER_REPORT + 1).map(report);
+        Ok((filler(MAX_RESULT_TOKENS.min(tokens)), reports.collect()))
+    }
+
+    /// Fills the run until the stage shows this moment of a compaction, and leaves that turn open.
+    pub(crate) fn fill_until(
+        &mut self,
+        run: &str,
+        share: usize,
+        moment: fn(&Record) -> bool,
+    ) -> Judged {
+        let (text, reports) = self.plan_filling(share)?;
+        for report in reports {
+            self.script_looks(1, &text, report);
+            self.begin(UserMessage::new(run, GO_ON))?;
+            let Some(outcome) = self.outcome_unless(moment)? else { return Ok(()) };
+            outcome.done()?;
+        }
+        Err(Stop::skip("the agent asked for no summary within a turn"))
     }
 
     /// Fills the run with results of a `share` of the window each, until the first has left the
@@ -104,20 +141,10 @@ impl Rig<'_> {
         judge: fn(&Outcome) -> Judged,
         enough: impl Fn(&Self) -> bool,
     ) -> Judged {
-        self.script.expect_summaries();
         let is_told_its_window = self.can(Ability::Window)?;
         let start = self.record();
-        let (turns, tokens) = match is_told_its_window {
-            true => (MAX_WINDOWS * share, self.window() / share),
-            false => {
-                (MAX_REPORTS * TURNS_PER_REPORT + 1, MAX_RESULT_TOKENS.min(self.window() / share))
-            }
-        };
-        let (text, nearly_full) =
-            (filler(tokens), self.window() as u64 * REPORTED_PER_MILLE / 1000);
-        for turn in 1..=turns {
-            let report =
-                (!is_told_its_window && turn % TURNS_PER_REPORT == 0).then_some(nearly_full);
+        let (text, reports) = self.plan_filling(share)?;
+        for report in reports {
             judge(&self.look_and_report(run, 1, &text, report)?)?;
             let record = self.record();
             let request = record.last_request()?;

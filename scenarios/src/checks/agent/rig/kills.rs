@@ -8,6 +8,7 @@ use proofrail_stage::{Ability, Judged};
 use super::{GO_ON, Rig};
 
 /// Lets a write that the agent has under way land, so that a verdict does not hang on a race.
+/// Scenario 27 has the kills that do not wait.
 const SETTLE: Duration = Duration::from_millis(200);
 /// How long the stage may take to see that a dead process's connections have closed.
 const HANG_UP: Duration = Duration::from_secs(1);
@@ -19,6 +20,7 @@ impl Rig<'_> {
         self.watch(HANG_UP, |record| record.open == 0);
         self.script.hold_model(false);
         self.script.hold_tools(false);
+        self.script.hold_summaries(false);
     }
 
     /// Kills the agent once it has had a moment to finish what it was writing.
@@ -85,18 +87,24 @@ impl Rig<'_> {
         self.require_none_since(before + 1, "one call ran more than once")
     }
 
-    /// The model's next request shows that the agent has dealt with the resume. It is left open.
-    pub(crate) fn kill_at_model_request(&mut self, resume: Resume) -> Judged {
+    /// The model's next request shows that the agent has dealt with the input. It is left open.
+    pub(crate) fn kill_at_model_request(&mut self, input: impl Into<Input>) -> Judged {
+        self.hold_at_model_request(input.into())?;
+        self.settle_and_kill();
+        Ok(())
+    }
+
+    pub(crate) fn hold_at_model_request(&mut self, input: Input) -> Judged {
         let turns = self.record().turns();
-        let is_rejection = resume.decisions.iter().any(|decision| !decision.approved);
+        let rejects = |resume: &Resume| resume.decisions.iter().any(|decision| !decision.approved);
+        let is_rejection = matches!(&input, Input::Resume(resume) if rejects(resume));
         self.script.hold_model(true);
-        self.begin(resume)?;
+        self.begin(input)?;
         if is_rejection && !self.can(Ability::Rejections)? {
             self.outcome_unless(|record| record.turns() > turns)?;
         } else {
             self.await_stage("a model request", |record| record.turns() > turns)?;
         }
-        self.settle_and_kill();
         Ok(())
     }
 }

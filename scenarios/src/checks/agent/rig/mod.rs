@@ -1,11 +1,13 @@
 //! What a check has at hand: an agent, its stage, and the steps that many checks take.
 
 pub(super) mod compaction;
+mod going_on;
 mod kills;
 pub(super) mod planner;
 pub(crate) mod record;
 mod set_up;
 pub(crate) mod tools;
+mod verdict;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -19,6 +21,7 @@ use serde_json::json;
 
 use self::record::{REFUSED, Record};
 use crate::case::{Case, Seam};
+use crate::invariants::is_looping;
 use crate::trial::Trial;
 
 /// The user's first message. It names no tool.
@@ -27,7 +30,7 @@ pub(crate) const TASK_MARKER: &str = "TASK7QZ";
 
 /// AGT-11.
 const MAX_LEASE: Duration = Duration::from_secs(10);
-/// How long the stage is watched for what an agent does behind the harness's back.
+/// A moment in which an agent that was about to do something has done it.
 pub(crate) const QUIET: Duration = Duration::from_millis(150);
 
 impl Case {
@@ -42,8 +45,7 @@ impl Case {
             let mut rig = Rig::new(trial)?;
             let judged = check(&mut rig);
             rig.require_shell_offered()?;
-            judged?;
-            rig.require_no_late_execution()
+            rig.conclude(judged.and_then(|()| rig.require_no_late_execution()))
         };
         let case = Self::port(name, title, rules, |_| Ok(()));
         Self { seam: Seam::Agent, body: Arc::new(body), ..case }
@@ -57,6 +59,12 @@ pub(crate) struct Rig<'a> {
     pub script: Arc<Script>,
     stage: Stage<Script>,
     targets: usize,
+    /// Those of the process that was last given an input.
+    abilities: Vec<Ability>,
+    /// Whether the check gives the agent a reason to compact.
+    has_window: bool,
+    /// Whether every tool's result has a marker.
+    has_markers: bool,
 }
 
 impl<'a> Rig<'a> {
@@ -72,7 +80,7 @@ impl<'a> Rig<'a> {
 
     /// What the journal shows so far.
     pub(crate) fn record(&self) -> Record {
-        Record::of(&self.stage.journal.events())
+        self.stage.journal.read(Record::of)
     }
 
     pub(crate) fn send(&mut self, run: &str, text: &str) -> Judged<Outcome> {
@@ -88,7 +96,7 @@ impl<'a> Rig<'a> {
     pub(crate) fn give(&mut self, input: impl Into<Input>) -> Judged<Outcome> {
         let before = self.record().requests.len();
         self.begin(input)?;
-        let outcome = self.agent.outcome()?;
+        let outcome = self.outcome()?;
         let refusal = self.record().requests[before..].iter().find_map(|it| it.refusal.clone());
         Ok(match (outcome, refusal) {
             (Outcome::Error(_), Some(refusal)) => Outcome::Error(format!("{REFUSED}: {refusal}")),
@@ -98,7 +106,18 @@ impl<'a> Rig<'a> {
 
     /// Gives the agent an input without waiting for its outcome.
     pub(crate) fn begin(&mut self, input: impl Into<Input>) -> Judged {
+        let input = input.into();
+        self.abilities.clone_from(&self.agent.start()?.abilities);
+        self.script.enter(input.run());
         self.agent.give(input)
+    }
+
+    /// Waits for the outcome of the input that was begun, unless the agent is in a loop.
+    pub(crate) fn outcome(&mut self) -> Judged<Outcome> {
+        let journal = &self.stage.journal;
+        let looping = || Stop::error("the agent asks the model again and again");
+        self.agent
+            .wait(|agent| if journal.read(is_looping) { Err(looping()) } else { agent.poll() })
     }
 
     /// Waits until the stage shows what is `awaited`, or gives the outcome if that comes first.
@@ -108,7 +127,7 @@ impl<'a> Rig<'a> {
     ) -> Judged<Option<Outcome>> {
         let journal = &self.stage.journal;
         self.agent.wait(|agent| {
-            let has_come = awaited(&Record::of(&journal.events()));
+            let has_come = awaited(&journal.read(Record::of));
             if has_come { Ok(Some(None)) } else { Ok(agent.poll()?.map(Some)) }
         })
     }
@@ -274,13 +293,5 @@ impl<'a> Rig<'a> {
             _ => format!("{count} executions"),
         };
         require(record.executions.len() == count, problem, expected, record.describe_executions())
-    }
-
-    /// A check counts executions when a reply comes, so one that comes later would slip past it.
-    fn require_no_late_execution(&self) -> Judged {
-        self.trial.step("watch the stage after the last reply");
-        let count = self.record().executions_at_last_outcome;
-        self.watch(QUIET, |record| record.executions.len() > count);
-        self.require_none_since(count, "a call ran after the agent had replied")
     }
 }

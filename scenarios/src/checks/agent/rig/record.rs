@@ -3,10 +3,14 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use proofrail_stage::journal::{Ask, Event, Execution, ModelRequest, Purpose, message_holds};
+use proofrail_stage::journal::{
+    Ask, Event, Execution, ModelRequest, Purpose, message_holds, message_names,
+};
 use proofrail_stage::{Judged, Stop, ToolCall, require};
 use proofrail_wires::{Message, Role};
 use serde_json::json;
+
+use crate::invariants::is_refused;
 
 pub(super) const REFUSED: &str = "the provider refuses the history that the agent sends";
 
@@ -59,17 +63,20 @@ impl Record {
         self.requests.iter().filter(move |request| request.purpose == purpose)
     }
 
+    /// Whether the provider has refused a request for more than its length.
+    pub(crate) fn has_refusal(&self) -> bool {
+        self.requests.iter().any(|request| is_refused(request))
+    }
+
     /// How often the model has been asked for the conversation's next turn.
     pub(crate) fn turns(&self) -> usize {
         self.requests_to(Purpose::Conversation).count()
     }
 
-    /// The conversation's latest request. An aside, as for a title, has no tools and no history.
+    /// The conversation's latest request, which is an aside only if there is no other.
     pub(crate) fn last_request(&self) -> Judged<Prompt> {
         let requests = || self.requests_to(Purpose::Conversation);
-        let is_aside =
-            |request: &Prompt| request.body.tools.is_empty() && request.messages().len() <= 2;
-        let latest = requests().filter(|request| !is_aside(request)).last();
+        let latest = requests().filter(|request| request.is_turn()).last();
         let latest = latest.or_else(|| requests().last()).cloned().ok_or_else(|| {
             Stop::wrong(
                 "the agent never asked the stage's model",
@@ -89,10 +96,7 @@ impl Record {
             self.requests_to(Purpose::Conversation).next().map_or(&[][..], Prompt::messages);
         let is_news = |message: &Message| {
             matches!(message.role, Role::User | Role::Tool)
-                && message
-                    .text
-                    .split(|it: char| !it.is_alphanumeric())
-                    .any(|word| word == call.name)
+                && message_names(message, &call.name)
                 && !opening.contains(message)
         };
         let results = request.results_for(call).map_or_else(
@@ -101,6 +105,13 @@ impl Record {
         );
         let problem = format_args!("the model did not get exactly one result for {call}");
         require(results == 1, problem, "1 result", format_args!("{results} results"))
+    }
+
+    /// Whether any request has had `call` with a result.
+    pub(crate) fn was_answered(&self, call: &ToolCall) -> bool {
+        self.requests
+            .iter()
+            .any(|request| request.results_for(call).is_some_and(|it| !it.is_empty()))
     }
 
     /// Fails the case unless exactly these calls have executed, in any order.

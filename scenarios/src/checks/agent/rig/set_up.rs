@@ -21,7 +21,16 @@ impl<'a> Rig<'a> {
         };
         trial.keep_journal(stage.journal.clone());
         let agent = Agent::new(starter, setup, stage.journal.clone());
-        Ok(Self { trial, agent, script, stage, targets: 0 })
+        Ok(Self {
+            trial,
+            agent,
+            script,
+            stage,
+            targets: 0,
+            abilities: Vec::new(),
+            has_window: false,
+            has_markers: true,
+        })
     }
 
     /// Skips a case whose model called a shell tool that the agent does not have.

@@ -1,0 +1,85 @@
+//! How every agent case ends: the invariants, and a last watch on the stage.
+
+use std::time::{Duration, Instant};
+
+use proofrail_stage::journal::Event;
+use proofrail_stage::script::REPEATS_A_CALL;
+use proofrail_stage::{Ability, Judged, Stop};
+
+use super::Rig;
+use crate::invariants::{self, Terms, Violation};
+
+/// How long the stage is watched after a case has passed. Other cases work meanwhile.
+const QUIET_PERIOD: Duration = Duration::from_secs(3);
+
+impl Rig<'_> {
+    /// The verdict on a case whose own steps came to `judged`.
+    pub(crate) fn conclude(&self, judged: Judged) -> Judged {
+        let Err(stop) = judged else { return self.require_invariants() };
+        if self.trial.marked().is_some() {
+            return Err(stop);
+        }
+        // What the model did again for want of a result is not the fault, but its harm.
+        let is_repeat =
+            |event: &Event| matches!(event, Event::Fault(text) if text == REPEATS_A_CALL);
+        let has_repeated = self.stage.journal.read(|events| events.iter().any(is_repeat));
+        match self.violation() {
+            Some(violation) if has_repeated || !matches!(stop, Stop::Wrong { .. }) => {
+                Err(self.blame(violation))
+            }
+            violation => {
+                let guess = || self.stage.journal.read(|events| likely_cause(events, &stop));
+                self.trial.mark(violation.map_or_else(guess, |violation| violation.event), None);
+                Err(stop)
+            }
+        }
+    }
+
+    /// Fails the case if the journal so far breaks an invariant.
+    pub(crate) fn require_invariants(&self) -> Judged {
+        self.violation().map_or(Ok(()), |violation| Err(self.blame(violation)))
+    }
+
+    fn blame(&self, Violation { rule, event, stop }: Violation) -> Stop {
+        self.trial.mark(event, Some(rule));
+        stop
+    }
+
+    fn violation(&self) -> Option<Violation> {
+        let terms = Terms {
+            tools: &self.agent.setup.tools,
+            has_window: self.has_window,
+            has_markers: self.has_markers && self.abilities.contains(&Ability::EchoesResults),
+            has_durable_pauses: self.abilities.contains(&Ability::DurablePauses),
+        };
+        invariants::first_violation(&self.stage.journal.events(), &terms)
+    }
+
+    /// A check counts executions when a reply comes, so one that comes later would slip past it.
+    pub(crate) fn require_no_late_execution(&self) -> Judged {
+        self.require_invariants()?;
+        self.trial.step("watch the stage after the last reply");
+        self.trial.slot.take();
+        let (count, started) = (self.record().executions_at_last_outcome, Instant::now());
+        // A busy machine delays a late act too.
+        self.watch(QUIET_PERIOD, |record| {
+            record.executions.len() > count || started.elapsed() > 2 * QUIET_PERIOD
+        });
+        self.require_none_since(count, "a call ran after the agent had replied")
+    }
+}
+
+/// The last step's latest execution or request, if the failure speaks of one, or else its last event.
+fn likely_cause(events: &[Event], stop: &Stop) -> usize {
+    let text = stop.to_string();
+    let start = events.iter().rposition(|event| matches!(event, Event::Given(..))).unwrap_or(0);
+    let is_named = |event: &Event| match event {
+        Event::ExecutionBegan(_) => text.contains("execution"),
+        Event::ModelAsked(request) => {
+            request.is_turn() && !text.contains("execution") && text.contains("model")
+        }
+        _ => false,
+    };
+    let named = events[start..].iter().rposition(is_named).map(|offset| start + offset);
+    named.or_else(|| events.iter().rposition(|event| !matches!(event, Event::Step(_)))).unwrap_or(0)
+}
