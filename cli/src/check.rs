@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use proofrail_render::text::printable;
 use proofrail_scenarios::{Report, Subject, Suite};
 
 use crate::exit::{BadInput, Ending};
@@ -56,7 +57,8 @@ pub(crate) struct Arguments {
     /// The form of the results on standard output
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// Keep report.json here, and each failed case's workspace and whole exchange
+    /// Write index.html here, with a picture of each failure, and keep report.json and each failed
+    /// case's workspace and whole exchange
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -93,6 +95,13 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     }
     if let Some(file) = &arguments.write_known_failures {
         write_known_failures(file, &report)?;
+    }
+    if let Some(out) = &arguments.out {
+        let page = format!("The report is a page too: {}", out.join(Report::PAGE).display());
+        match arguments.format {
+            Format::Text => output::print(printable(&page) + "\n")?,
+            Format::Json | Format::Junit => output::notice(&page),
+        }
     }
     Ok(report.verdict.into())
 }

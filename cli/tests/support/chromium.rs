@@ -101,7 +101,8 @@ impl Page {
         assert_eq!(self.eval("document.documentElement.scrollWidth <= 375"), true);
     }
 
-    fn call(&mut self, method: &str, params: Value) -> Value {
+    /// Calls a method of the DevTools protocol.
+    pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
         self.calls += 1;
         let mut call = json!({"id": self.calls, "method": method, "params": params});
         if let Some(session) = &self.session {
@@ -140,6 +141,12 @@ impl Page {
     pub(crate) fn click(&mut self, selector: &str) {
         let script = format!("document.querySelector({selector:?}).click(), true");
         assert_eq!(self.eval(&script), true, "there is no {selector}");
+    }
+
+    /// On the element that has the focus.
+    pub(crate) fn press_enter(&mut self) {
+        let key = json!({"type": "keyDown", "key": "Enter", "text": "\r"});
+        self.call("Input.dispatchKeyEvent", key);
     }
 
     #[track_caller]

@@ -118,7 +118,7 @@ fn row_of(rule: &str) -> Option<&'static (&'static str, &'static str, &'static R
 impl CaseResult {
     /// Adds what its failure means to a user. An error shows no rule to be broken, so it gets none.
     pub(crate) fn explained(mut self) -> Self {
-        let row = self.rules.iter().find_map(|rule| row_of(rule));
+        let row = self.broken_rules().iter().find_map(|rule| row_of(rule));
         let failure = self.failure.as_mut().filter(|_| self.status != Status::Error);
         if let Some((failure, (_, consequence, remedy))) = failure.zip(row) {
             failure.consequence = Some((*consequence).to_owned());

@@ -1,13 +1,19 @@
 //! The result of a run, as it is stored and shown.
 
+mod finding;
 mod junit;
+mod markdown;
 mod mending;
+mod page;
 pub(crate) mod text;
+pub(crate) mod timeline;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::timeline::Timeline;
 use crate::case::Case;
 use proofrail_render::paths::without_machine_paths;
 use proofrail_render::text::printable;
@@ -146,6 +152,9 @@ pub struct Failure {
     /// The section of Proofrail's docs that says more, such as `docs/mending.md#an-act-runs-twice`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub docs: Option<String>,
+    /// For the page, if the run keeps evidence.
+    #[serde(skip)]
+    pub(crate) timeline: Option<Arc<Timeline>>,
 }
 
 /// Something other than a case that keeps a run from holding.
@@ -236,6 +245,12 @@ impl CaseResult {
     /// A subject that hangs or dies has done so whatever the case was.
     fn fails_the_run(&self) -> bool {
         self.status == Status::Error || (self.status == Status::Fail && !self.advisory)
+    }
+
+    /// The invariant that it broke, or else its own rules.
+    pub(crate) fn broken_rules(&self) -> &[String] {
+        let invariant = self.failure.as_ref().and_then(|failure| failure.rule.as_ref());
+        invariant.map_or(&self.rules, std::slice::from_ref)
     }
 
     /// Why it did not pass, in a few words.

@@ -182,6 +182,7 @@ impl Judge {
         if let Some(folder) = folder.filter(|_| !matches!(stopped.stop, Stop::Skip(_))) {
             let exchange =
                 without_machine_paths(&trial.trace().exchange.text(), Some(trial.scratch()));
+            stopped.failure.timeline = evidence::timeline(&trial, &exchange, &stopped.failure);
             if let Err(error) = evidence::keep(&folder, trial.scratch(), &exchange) {
                 stopped.failure.message += &format!(" (its evidence was not all kept: {error})");
             }
@@ -212,6 +213,7 @@ fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
         consequence: None,
         remedy: None,
         docs: None,
+        timeline: None,
     };
     Box::new(Stopped { stop, failure })
 }

@@ -1,18 +1,25 @@
 //! A suite as ordinary named tests under `cargo test`.
 
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial as Test};
 
 use crate::case::{Case, Seam};
-use crate::report::Status;
+use crate::error::SuiteError;
 use crate::report::text::{describe, indented};
+use crate::report::{CaseResult, Report, Status};
 use crate::runner::session::Session;
 use crate::runner::suite::{MAX_WATCHERS, Suite};
 use crate::slots::Slots;
-use proofrail_stage::process;
+use proofrail_stage::{lock, process};
+
+/// A session whose cases the test runner calls one by one, and their results so far.
+struct Run {
+    session: Session,
+    results: Mutex<Vec<CaseResult>>,
+}
 
 /// Whether any test is an agent case, which ends by only watching its stage.
 static HAS_WATCHERS: AtomicBool = AtomicBool::new(false);
@@ -31,21 +38,48 @@ impl Suite {
     /// ignored with that reason.
     #[must_use]
     pub fn test_unless(&self, missing: Option<&str>) -> ExitCode {
-        run_tests(self.libtests(missing))
+        let run = self.start();
+        let code = run_tests(self.libtests(&run, missing));
+        match run.map_or(Ok(()), |run| run.write_page()) {
+            Ok(()) => code,
+            Err(error) => {
+                eprintln!("{error}");
+                ExitCode::FAILURE
+            }
+        }
     }
 
     /// The same tests under a name, for a target that judges several subjects with [`run_tests`].
     #[doc(hidden)]
     pub fn tests_named(&self, name: &str, missing: Option<&str>) -> Vec<Test> {
-        self.libtests(missing).into_iter().map(|test| test.with_kind(name)).collect()
+        let tests = self.libtests(&self.start(), missing);
+        tests.into_iter().map(|test| test.with_kind(name)).collect()
     }
 
-    fn libtests(&self, missing: Option<&str>) -> Vec<Test> {
+    fn start(&self) -> Result<Arc<Run>, SuiteError> {
         Slots::share(jobs());
-        match self.prepare(|_, _| "cargo test -- --exact".to_owned()) {
-            Ok(session) => tests(&Arc::new(session), self.is_strict(), missing),
+        let session = self.prepare(|_, _| "cargo test -- --exact".to_owned())?;
+        Ok(Arc::new(Run { session, results: Mutex::default() }))
+    }
+
+    fn libtests(&self, run: &Result<Arc<Run>, SuiteError>, missing: Option<&str>) -> Vec<Test> {
+        match run.clone() {
+            Ok(run) => tests(&run, self.is_strict(), missing),
             Err(error) => vec![Test::test("subject", move || Err(error.into()))],
         }
+    }
+}
+
+impl Run {
+    /// Of the cases that ran. Listing the tests runs none, and leaves the last page alone.
+    fn write_page(&self) -> Result<(), SuiteError> {
+        let mut results = std::mem::take(&mut *lock(&self.results));
+        if let Some(out) = self.session.out.as_ref().filter(|_| !results.is_empty()) {
+            results.sort_by(|a, b| a.id.cmp(&b.id));
+            self.session.conclude(results)?;
+            eprintln!("The report is a page too: {}", out.join(Report::PAGE).display());
+        }
+        Ok(())
     }
 }
 
@@ -66,16 +100,16 @@ fn jobs() -> usize {
     Arguments::from_args().test_threads.or_else(of_variable).or_else(processors).unwrap_or(1).max(1)
 }
 
-fn tests(session: &Arc<Session>, is_strict: bool, missing: Option<&str>) -> Vec<Test> {
-    HAS_WATCHERS.fetch_or(session.cases.iter().any(|case| case.seam == Seam::Agent), Relaxed);
-    let cases = session.cases.iter().cloned().map(Some);
+fn tests(run: &Arc<Run>, is_strict: bool, missing: Option<&str>) -> Vec<Test> {
+    HAS_WATCHERS.fetch_or(run.session.cases.iter().any(|case| case.seam == Seam::Agent), Relaxed);
+    let cases = run.session.cases.iter().cloned().map(Some);
     let test_of = |case: Option<Case>| {
-        let (session, missing) = (session.clone(), missing.map(str::to_owned));
+        let (run, missing) = (run.clone(), missing.map(str::to_owned));
         let name = case.as_ref().map_or("subject", |case| &case.id).to_owned();
         Test::ignorable_test(name, move || match (missing, case) {
             (Some(missing), _) => Ok(Completion::ignored_with(missing)),
-            (None, Some(case)) => test_case(&session, &case, is_strict),
-            (None, None) => test_subject(&session),
+            (None, Some(case)) => test_case(&run, &case, is_strict),
+            (None, None) => test_subject(&run.session),
         })
     };
     [None].into_iter().chain(cases).map(test_of).collect()
@@ -87,8 +121,13 @@ fn test_subject(session: &Session) -> Result<Completion, Failed> {
     if problems.is_empty() { Ok(Completion::Completed) } else { Err(problems.into()) }
 }
 
-fn test_case(session: &Session, case: &Case, is_strict: bool) -> Result<Completion, Failed> {
+fn test_case(
+    Run { session, results }: &Run,
+    case: &Case,
+    is_strict: bool,
+) -> Result<Completion, Failed> {
     let result = session.judge(case);
+    lock(results).push(result.clone());
     match result.status {
         Status::Pass => session
             .known

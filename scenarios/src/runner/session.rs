@@ -1,5 +1,7 @@
 //! One run of a suite: its selected cases, and what is wrong beyond any one of them.
 
+use std::path::PathBuf;
+
 use crate::case::{Case, Seam};
 use crate::error::SuiteError;
 use crate::report::{CaseResult, Failure, Problem, Report, Status, SuiteInfo};
@@ -23,6 +25,8 @@ pub(crate) struct Session {
     pub unmatched_entries: Vec<String>,
     /// Selections that no case's id starts with.
     pub idle_prefixes: Vec<String>,
+    /// Where the page goes.
+    pub out: Option<PathBuf>,
 }
 
 impl Session {
@@ -42,8 +46,11 @@ impl Session {
             (index, result)
         });
         results.sort_by_key(|(index, _)| *index);
-        let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
+        self.conclude(results.into_iter().map(|(_, result)| result).collect())
+    }
 
+    /// Makes the report of these results, and writes its page if the run keeps evidence.
+    pub(crate) fn conclude(&self, results: Vec<CaseResult>) -> Result<Report, SuiteError> {
         let mut problems = self.problems();
         problems.extend(self.judges.iter().filter_map(Judge::given_up).map(Problem::failure));
         let stale = results.iter().filter_map(|result| self.known.stale(result));
@@ -51,7 +58,9 @@ impl Session {
         if problems.is_empty() && results.iter().all(|result| result.status == Status::Skip) {
             problems.push(Problem::nothing_judged("every selected case was skipped".to_owned()));
         }
-        Ok(Report::new(self.identity(), self.suite.clone(), results, problems))
+        let report = Report::new(self.identity(), self.suite.clone(), results, problems);
+        self.out.as_deref().map(|out| report.write_page(out)).transpose()?;
+        Ok(report)
     }
 
     pub(crate) fn judge(&self, case: &Case) -> CaseResult {

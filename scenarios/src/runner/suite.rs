@@ -99,7 +99,8 @@ impl Suite {
         Self { jobs: jobs.get(), ..self }
     }
 
-    /// Keeps each failed case's workspace and whole exchange in `dir/<case id>/`.
+    /// Writes `dir/index.html`, a page with a picture of each failure, and keeps each failed case's
+    /// workspace, whole exchange and `timeline.md` in `dir/<case id>/`.
     pub fn out(self, dir: impl Into<PathBuf>) -> Self {
         Self { out: Some(dir.into()), ..self }
     }
@@ -219,6 +220,7 @@ impl Suite {
             required,
             unmatched_entries,
             idle_prefixes,
+            out: self.out.clone(),
         })
     }
 
