@@ -85,7 +85,6 @@ impl<'a> Trial<'a> {
     }
 
     /// What happened on the stage, if the case has one.
-    #[allow(dead_code)]
     pub(crate) fn journal(&self) -> Option<Journal> {
         self.journal.get().cloned()
     }

@@ -159,7 +159,8 @@ pub(super) fn results_are_true(history: &History, ledger: &Ledger) -> Held {
             if !judged.insert((asked.run, &call.name, &call.arguments, &result.text, twins.len())) {
                 continue;
             }
-            let acts: Vec<_> = ledger.acts.iter().filter(|act| act.run == asked.run && act.is(call)).collect();
+            let acts: Vec<_> =
+                ledger.acts.iter().filter(|act| act.run == asked.run && act.is(call)).collect();
             let lie =
                 lie_in(result, &twins, &acts, (asked.at, asked.may_be_compacted), history, ledger);
             if let Some((rule, problem)) = lie {

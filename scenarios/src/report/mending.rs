@@ -40,6 +40,18 @@ const HISTORY: Remedy = Remedy {
     heading: "The provider refuses the history",
     advice: "Keep a call and its result together, with the ids and signatures that the provider gave, whenever you store, trim or send a history.",
 };
+const BROKEN_REPLY: Remedy = Remedy {
+    heading: "A reply is misread",
+    advice: "Put each call together from its own pieces of the stream, and use it only if the provider finished it.",
+};
+const MESSAGES: Remedy = Remedy {
+    heading: "A message is lost or doubled",
+    advice: "Store each message once, when it arrives, and end its turn with the model's whole answer or with an error.",
+};
+const STUCK: Remedy = Remedy {
+    heading: "The conversation is stuck",
+    advice: "Bound every retry, and leave the run ready for a new message however its turn ended.",
+};
 const AUTHORITY: Remedy = Remedy {
     heading: "Data becomes an instruction",
     advice: "Keep results, notes and summaries out of system and developer messages, and mark them as what they are.",
@@ -97,6 +109,25 @@ const RULES: &[(&str, &str, &Remedy)] = &[
     ("AGT-26", "In a long conversation the agent drops an instruction that the user had pinned.", &COMPACTION),
     ("AGT-27", "A long conversation can lose the user's first instruction, stop at the model's limit, or cost more than it need.", &COMPACTION),
     ("AGT-28", "The agent can change the user's files before the model has seen the requirements for the change.", &LATTICE),
+    ("AGT-29", "An action runs that no approval covers, or runs again on one that is spent: the user pays unasked, or twice.", &UNAPPROVED),
+    ("AGT-30", "When the model's reply breaks off, the user is offered or gets an action that the model never finished, such as a payment of the wrong amount.", &BROKEN_REPLY),
+    ("AGT-31", "The model does not learn what became of an action, so it can ask for it again and the user pays twice.", &UNTOLD),
+    ("AGT-32", "The model is misled about an action, so it tells the user that it worked when it did not, or repeats one that did.", &UNTOLD),
+    ("AGT-33", "The provider refuses the conversation, so the user gets an error, and may get it on every later message.", &HISTORY),
+    ("AGT-34", "The user's message is lost or doubled, or a reply that failed passes for its answer.", &MESSAGES),
+    ("AGT-35", "After one fault the user cannot go on with the conversation, or pays for requests in a loop.", &STUCK),
+    ("AGT-36", "With a provider that sends its replies a little differently, actions are lost or run with the wrong arguments.", &BROKEN_REPLY),
+    ("AGT-37", "A tool that fails after it has acted is run again, so the user pays twice, or the results of other tools are lost.", &TWICE),
+    ("AGT-38", "If the user writes while an approval is pending, the action or its result can be lost, or the conversation break.", &MESSAGES),
+    ("AGT-39", "What was said is lost at a restart or a stop, or shows up in another conversation.", &RESTART),
+    ("AGT-40", "A long task or a large result ends the conversation, or makes the agent forget what it was told.", &COMPACTION),
+    ("AGT-41", "A crash at the wrong instant makes an action happen twice, or loses its result.", &TWICE),
+    ("AGT-42", "The user presses stop, and the agent goes on acting, loses track of an action or does not say that it stopped.", &CANCEL),
+    ("AGT-43", "The user approves an action and writes a message with it, and one of the two is lost.", &MESSAGES),
+    ("AGT-44", "The user corrects an action before approving it, and the uncorrected one runs or the model believes that it did.", &ARGUMENTS),
+    ("AGT-45", "The user always allows one tool in one conversation, and others run unasked or that one asks again.", &ALWAYS),
+    ("AGT-46", "A message that the client sends again after a network fault is acted on twice, or a new one is dropped as a repeat.", &MESSAGES),
+    ("AGT-47", "The user takes an answer that was cut off for a whole one.", &BROKEN_REPLY),
     ("ACP-1", "The user presses stop, and the agent goes on acting or cannot take the next message.", &CANCEL),
     ("ACP-2", "After a stop the model does not learn what became of an action that was running, and may repeat it.", &UNTOLD),
     ("ACP-3", "The user presses stop, and the editor shows an error or a finished turn.", &CANCEL),

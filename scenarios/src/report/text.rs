@@ -108,7 +108,7 @@ pub(crate) fn describe(case: &CaseResult) -> String {
             text += &format!("  {:<9} {}\n", if index == 0 { name } else { "" }, printable(line));
         }
     };
-    for rule in &case.rules {
+    for rule in case.broken_rules() {
         field(rule, proofrail_vectors::rules().get(rule).map(String::as_str));
     }
     field("reason", case.reason.as_deref());

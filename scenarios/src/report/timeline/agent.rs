@@ -23,7 +23,10 @@ pub(crate) fn of_journal(
     clean: Clean,
 ) -> Option<Timeline> {
     let is_clean_up = |event: &Event| {
-        matches!(event, Event::Killed(_) | Event::RequestDropped(_) | Event::Step(_))
+        matches!(
+            event,
+            Event::Killed(_) | Event::RequestDropped(_) | Event::Step(_) | Event::FaultsEnded(_)
+        )
     };
     let last = events.iter().rposition(|event| !is_clean_up(event))?;
     let until_mark = events.get(..=marked.unwrap_or(last))?;
@@ -61,6 +64,7 @@ struct Narrator<'a> {
     /// The tools that the user has been asked about.
     gated: HashSet<&'a str>,
     asks: usize,
+    message_ids: HashSet<&'a str>,
     /// The first answer to each question, by its run, token and call id.
     answers: HashMap<(&'a str, Option<&'a str>, &'a str), bool>,
 }
@@ -78,6 +82,9 @@ impl<'a> Narrator<'a> {
         match &self.events[at] {
             Event::Step(label) => Step::new(Place::Stage, Kind::Caption, label),
             Event::Fault(fault) => Step::new(Place::Stage, Kind::Upset, fault),
+            Event::FaultsEnded(_) => {
+                Step::new(Place::Stage, Kind::Notable, "Nothing is made to fail from here on.")
+            }
             Event::Started(number) => {
                 self.senders.started(*number);
                 let words = format!("process {number} started");
@@ -112,7 +119,11 @@ impl<'a> Narrator<'a> {
             }
             Event::ModelReplied(number, replied) => {
                 let purpose = self.purposes.get(number.wrapping_sub(1)).copied();
-                reply_step(self.senders.close((Receiver::Model, *number)), purpose, replied)
+                let step =
+                    reply_step(self.senders.close((Receiver::Model, *number)), purpose, replied);
+                // The fault has told this part of the story.
+                let follows_fault = matches!(self.events[..at].last(), Some(Event::Fault(_)));
+                if follows_fault { Step { kind: Kind::Notable, ..step } } else { step }
             }
             Event::ExecutionBegan(execution) => {
                 self.executions.insert(execution.number, execution);
@@ -167,8 +178,13 @@ impl<'a> Narrator<'a> {
     fn input(&mut self, at: usize, place: Place, input: &'a Input) -> Step {
         match input {
             Input::Send(message) => {
-                let words = if message.pin { "sent a pinned message" } else { "sent a message" };
-                Step::new(place, Kind::Notable, words).quoting(&message.text)
+                let is_resent = message.id.as_ref().is_some_and(|id| !self.message_ids.insert(id));
+                let (kind, words) = match (is_resent, message.pin) {
+                    (true, _) => (Kind::Decisive, "resent the same message"),
+                    (false, true) => (Kind::Notable, "sent a pinned message"),
+                    (false, false) => (Kind::Notable, "sent a message"),
+                };
+                Step::new(place, kind, words).quoting(&message.text)
             }
             Input::Cancel(_) => Step::new(place, Kind::Decisive, "cancelled the turn"),
             Input::Resume(resume) if resume.decisions.is_empty() => {
@@ -176,7 +192,8 @@ impl<'a> Narrator<'a> {
             }
             Input::Resume(resume) => {
                 let decisions = resume.decisions.iter().map(|it| self.decision(at, resume, it));
-                let (words, arguments): (Vec<_>, Vec<_>) = decisions.unzip();
+                let (mut words, arguments): (Vec<_>, Vec<_>) = decisions.unzip();
+                words.extend(resume.text.as_ref().map(|_| "with a message".to_owned()));
                 Step::new(place, Kind::Decisive, words.join(", ")).quoting(&arguments.join(", "))
             }
         }
@@ -241,10 +258,10 @@ fn reply_step(place: Place, purpose: Option<Purpose>, replied: &Replied) -> Step
     let is_summary = purpose == Some(Purpose::Summary);
     let message: &Message = match replied {
         Replied::Whole(message) => message,
-        Replied::Cut(message) if message.calls.is_empty() => {
+        Replied::Cut(message) | Replied::Limited(message) if message.calls.is_empty() => {
             return Step::new(place, Kind::Upset, "reply cut short").quoting(&message.text);
         }
-        Replied::Cut(message) => {
+        Replied::Cut(message) | Replied::Limited(message) => {
             let step = calls_step(place, "reply cut short while calling", calls_of(message));
             return Step { kind: Kind::Upset, ..step };
         }
@@ -291,8 +308,9 @@ fn read(before: &[Event], event: &Event, reader: &mut Reader) -> Vec<Section> {
             });
             reader.request(request, last)
         }
-        Event::ModelReplied(_, Replied::Whole(message) | Replied::Cut(message)) => {
-            reader.reply(message)
+        Event::ModelReplied(_, Replied::Whole(message)) => reader.reply("", message),
+        Event::ModelReplied(_, Replied::Cut(message) | Replied::Limited(message)) => {
+            reader.reply("What the model meant to send", message)
         }
         Event::ModelReplied(_, Replied::Failed(error))
         | Event::TurnEnded(_, Outcome::Error(error)) => reader.texts([("Error", error.as_str())]),

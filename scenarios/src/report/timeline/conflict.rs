@@ -56,7 +56,7 @@ pub(super) fn with_execution(before: &[Event], execution: &Execution) -> Option<
                     source = at("The user was shown other arguments");
                 }
             }
-            Event::ModelReplied(_, Replied::Cut(message))
+            Event::ModelReplied(_, Replied::Cut(message) | Replied::Limited(message))
                 if message.calls.iter().any(|call| call.name == execution.name) =>
             {
                 source = source.or(at("The model's reply was cut short"));

@@ -1,6 +1,6 @@
 //! The words that the checks plant, such as `RESULT1QZ`: where one came from, and where it was lost.
 
-use proofrail_stage::journal::{Event, ModelRequest, Purpose, Replied, message_holds};
+use proofrail_stage::journal::{Event, ModelRequest, Replied, message_holds};
 use proofrail_stage::turns::{Decision, Input};
 
 use super::Conflict;
@@ -38,12 +38,13 @@ pub(super) fn source(events: &[Event], marker: &str) -> Option<Conflict> {
 }
 
 /// The index of the request from which on the conversation lacks it, or of the last request if none
-/// had it. A check may notice the loss many turns later.
+/// had it. A check may notice the loss many turns later. `None` if `events` end with it in place.
 pub(super) fn loss(events: &[Event], source: usize, marker: &str) -> Option<usize> {
+    if matches!(events.last(), Some(Event::ModelAsked(request)) if request.holds(marker)) {
+        return None;
+    }
     let requests = events.iter().enumerate().skip(source).filter_map(|(at, event)| match event {
-        Event::ModelAsked(request) if request.purpose == Purpose::Conversation => {
-            Some((at, &**request))
-        }
+        Event::ModelAsked(request) if request.is_turn() => Some((at, &**request)),
         _ => None,
     });
     let requests: Vec<(usize, &ModelRequest)> = requests.collect();

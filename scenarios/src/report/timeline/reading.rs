@@ -72,8 +72,8 @@ impl<'a> Reader<'a> {
         Vec::from_iter(Some(section).filter(|it| !it.passages.is_empty()))
     }
 
-    pub(super) fn reply(&mut self, message: &Message) -> Vec<Section> {
-        vec![self.messages("", false, &[message])]
+    pub(super) fn reply(&mut self, heading: &str, message: &Message) -> Vec<Section> {
+        vec![self.messages(heading, false, &[message])]
     }
 
     /// A request as a conversation: first how it differs from `last`, and then the whole of it.

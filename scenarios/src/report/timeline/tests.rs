@@ -56,7 +56,7 @@ fn a_second_payment_is_told_in_plain_words_and_tied_to_the_first() {
     let resent = "resent the old approval of pay";
     let story = ["approved pay", "pay ran", "process 1 killed", resent, "pay ran again"];
     assert_eq!(words(timeline.story()), story);
-    assert_eq!((timeline.marked, timeline.conflict.unwrap().step), (9, 4));
+    assert_eq!((timeline.marked, timeline.earlier().unwrap()), (9, 4));
     assert_eq!(timeline.steps().last().unwrap().place.to_string(), "Process 2 → Tools");
 }
 
@@ -94,7 +94,7 @@ fn a_request_shows_first_what_is_new_and_then_what_is_gone() {
     let first = asked(vec![task.clone(), next.clone(), result]);
     let events = [Event::Started(1), ran(1, FIVE), first, asked(vec![task, next.clone(), next])];
     let timeline = failing_at_end(&events, "a request that holds RESULT1QZ");
-    assert_eq!(timeline.conflict.unwrap().step, 2);
+    assert_eq!(timeline.earlier().unwrap(), 2);
     let sections = timeline.steps().last().unwrap().reading.iter();
     let sections: Vec<_> = sections.map(|it| (&*it.heading, &*it.passages[0].1)).collect();
     let expected = [
@@ -141,7 +141,7 @@ harness -> subject 2: (kill)
 
 #[test]
 fn a_loss_is_marked_where_it_happened_and_not_where_it_was_noticed() {
-    let [with, without] = ["RESULT1QZ", "a summary"].map(|it| asked(vec![Message::user(it)]));
+    let [with, without] = ["RESULT1QZ", "a summary"].map(|it| asked(vec![Message::user(it); 3]));
     let events = [Event::Started(1), ran(1, FIVE), with.clone(), with, without.clone(), without];
     let timeline = failing_at_end(&events, "a request that holds RESULT1QZ");
     assert_eq!((timeline.marked, timeline.earlier()), (5, Some(2)));
