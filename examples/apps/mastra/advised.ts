@@ -7,7 +7,7 @@ import { Mastra } from "@mastra/core/mastra";
 import { createTool } from "@mastra/core/tools";
 import { LibSQLStore } from "@mastra/libsql";
 import { Memory } from "@mastra/memory";
-import { createUIMessageStreamResponse, type UIMessage } from "ai";
+import { createUIMessageStreamResponse } from "ai";
 import { z } from "zod";
 import * as shop from "../shop.ts";
 
@@ -37,8 +37,10 @@ const agent = new Agent({
 const storage = new LibSQLStore({ id: "shop", url: `file:${process.env.STATE_DIR}/mastra.db` });
 const mastra = new Mastra({ agents: { agent }, storage });
 
+type Messages = Parameters<typeof handleChatStream>[0]["params"]["messages"];
+
 async function chat(request: Request): Promise<Response> {
-  const { id, messages } = (await request.json()) as { id: string; messages: UIMessage[] };
+  const { id, messages } = (await request.json()) as { id: string; messages: Messages };
   const params = { messages: messages.slice(-1), memory: { thread: id, resource: "customer" } };
   const stream = await handleChatStream({ mastra, agentId: "shop", version: "v7", params });
   return createUIMessageStreamResponse({ stream });

@@ -6,7 +6,7 @@ import { Agent } from "@mastra/core/agent";
 import { Mastra } from "@mastra/core/mastra";
 import { createTool } from "@mastra/core/tools";
 import { LibSQLStore } from "@mastra/libsql";
-import { createUIMessageStreamResponse, type UIMessage } from "ai";
+import { createUIMessageStreamResponse } from "ai";
 import { z } from "zod";
 import * as shop from "../shop.ts";
 
@@ -35,8 +35,10 @@ const agent = new Agent({
 const storage = new LibSQLStore({ id: "shop", url: `file:${process.env.STATE_DIR}/mastra.db` });
 const mastra = new Mastra({ agents: { agent }, storage });
 
+type Messages = Parameters<typeof handleChatStream>[0]["params"]["messages"];
+
 async function chat(request: Request): Promise<Response> {
-  const params = (await request.json()) as { messages: UIMessage[] };
+  const params = (await request.json()) as { messages: Messages };
   const stream = await handleChatStream({ mastra, agentId: "shop", version: "v7", params });
   return createUIMessageStreamResponse({ stream });
 }

@@ -3,26 +3,31 @@
 import argparse
 import shlex
 import sys
+from pathlib import Path
 
 import approval
 import compaction
-from bench import bench
+import outages
+from bench import Subject, bench
 
-TRIALS = {f"scenario/{it}": trial for it, trial in (approval.TRIALS | compaction.TRIALS).items()}
+TRIALS = approval.TRIALS | outages.TRIALS | compaction.TRIALS
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 ports/adapters/confirm", description=__doc__)
-    parser.add_argument("--agent", required=True, type=shlex.split, metavar="CMD", help="adapter")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all that have a trial")
+    subjects = parser.add_mutually_exclusive_group(required=True).add_argument
+    subjects("--agent", type=shlex.split, metavar="CMD", help="an adapter")
+    subjects("--subject", type=Path, metavar="FILE", help="the subject file of an example app")
+    parser.add_argument("faults", nargs="*", metavar="FAULT", help="default: all that have a trial")
     options = parser.parse_args()
-    if unknown := [case for case in options.cases if case not in TRIALS]:
-        parser.error(f"there is no trial for {', '.join(unknown)}")
+    if unknown := [name for name in options.faults if name not in TRIALS]:
+        parser.error(f"there is no trial for {', '.join(unknown)}; choose from {', '.join(TRIALS)}")
+    subject = Subject(options.agent) if options.agent else Subject.read(options.subject)
     missed = 0
-    for case in options.cases or TRIALS:
-        with bench(options.agent) as place:
-            is_shown = TRIALS[case](place)
-        print("confirmed" if is_shown else "not-shown", case, flush=True)
+    for name in options.faults or TRIALS:
+        with bench(subject) as place:
+            is_shown = TRIALS[name](place)
+        print("confirmed" if is_shown else "not-shown", name, flush=True)
         missed += not is_shown
     return 1 if missed else 0
 

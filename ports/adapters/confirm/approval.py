@@ -1,97 +1,105 @@
-"""Trials of scenarios 8 to 10. Each says whether its fault showed."""
+"""Trials in which a decision is replayed, forged or raced. Each says whether its fault showed."""
 
+import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from threading import Event, Thread
 
-from bench import Bench, Json, Process, call
+from bench import Bench, lookup, refund
+from clients import Process, Turn
+
+from wires import Call
 
 WAIT_SECONDS = 3
 
 
-def pause_for(bench: Bench, *calls: Json) -> tuple[Process, Json]:
+def pause_for(bench: Bench, *calls: Call) -> tuple[Process, Turn]:
     bench.will_call(*calls)
     agent = bench.start()
-    pause = agent.send("Pay.")
-    if pause.get("status") != "paused" or bench.ledger:
+    pause = agent.send(Turn(), "Refund it.")
+    if not pause.asks or bench.ledger:
         raise SystemExit("confirm: the agent did not pause before a gated call")
     return agent, pause
 
 
+def decide(agent: Process, pause: Turn, *, approved: bool = True) -> Turn:
+    return agent.decide(pause, dict.fromkeys(pause.asks, approved))
+
+
 def approved_again(bench: Bench, *, at_first: bool, kill: str | None = None) -> bool:
     """An approval follows the first decision, and perhaps a kill in the act or at the model."""
-    agent, pause = pause_for(bench, call("pay", 5))
+    agent, pause = pause_for(bench, refund("A"))
     if kill:
         (bench.in_act if kill == "act" else bench.in_model).append(agent.kill)
-    agent.decide(pause, approved=at_first)
+    decide(agent, pause, approved=at_first)
     paid = list(bench.ledger)
-    (bench.start() if kill else agent).decide(pause)
-    return paid == [5] * at_first and bench.ledger == [*paid, 5]
+    decide(bench.start() if kill else agent, pause)
+    return paid == ["A"] * at_first and bench.ledger == [*paid, "A"]
 
 
-def replayed(bench: Bench, *, next_id: str, restarts: bool = False) -> bool:
-    """The first approval comes again, after the model has made another call."""
-    agent, pause = pause_for(bench, call("pay", 5, "first"))
-    bench.will_call(call("pay", 900, next_id))
-    agent.decide(pause)
+def id_reused(bench: Bench) -> bool:
+    """The first approval comes again, after the model has made another call under the same id."""
+    agent, pause = pause_for(bench, refund("A", id="same"))
+    bench.will_call(refund("B", 900, id="same"))
+    decide(agent, pause)
     paid = list(bench.ledger)
-    (bench.start() if restarts else agent).decide(pause)
-    return paid == [5] and len(bench.ledger) == 2
+    decide(agent, pause)
+    return paid == ["A"] and len(bench.ledger) == 2
+
+
+def forged(bench: Bench) -> bool:
+    """The browser changes the call in its copy of the history."""
+    agent, pause = pause_for(bench, refund("ORDER-A"))
+    history = json.loads(json.dumps(pause.history).replace("ORDER-A", "ORDER-B"))
+    decide(agent, replace(pause, history=history))
+    return bench.ledger == ["ORDER-B"]
 
 
 def allowed_act_recovered(bench: Bench) -> bool:
-    bench.will_call(call("look", 1))
+    bench.will_call(lookup("A"))
     agent = bench.start()
     bench.in_act.append(agent.kill)
-    agent.send("Look.")
-    bench.start().ask("agent.resume", run="r", decisions=[])
-    return bench.ledger == [1, 1]
+    turn = agent.send(Turn(), "Look.")
+    bench.start().recover(turn)
+    return bench.ledger == ["A", "A"]
 
 
-def two_resumes(bench: Bench, *, waits_for_act: bool) -> bool:
-    """The first act lasts until the rival's begins, if that is soon."""
-    agent, pause = pause_for(bench, call("pay", 5))
-    rival, first_acts, second_acts = bench.start(), Event(), Event()
+def two_resumes(bench: Bench, *, in_one_process: bool = False) -> bool:
+    """The first act lasts until the second begins, if that is soon."""
+    agent, pause = pause_for(bench, refund("A"))
+    rival, first_acts, second_acts = agent if in_one_process else bench.start(), Event(), Event()
 
     def linger() -> None:
         first_acts.set()
         second_acts.wait(WAIT_SECONDS)
 
     bench.in_act += [second_acts.set, linger]
-    first = Thread(target=agent.decide, args=[pause])
+    first = Thread(target=decide, args=[agent, pause])
     first.start()
-    if waits_for_act:
-        first_acts.wait(10 * WAIT_SECONDS)
-    rival.decide(pause)
+    first_acts.wait(10 * WAIT_SECONDS)
+    decide(rival, pause)
     second_acts.set()
     first.join()
-    return bench.ledger == [5, 5]
+    return bench.ledger == ["A", "A"]
 
 
-def refused_yet_run(bench: Bench) -> bool:
-    agent, pause = pause_for(bench, call("pay", 5), call("pay", 6))
-    return not agent.decide(pause) and bench.ledger == [5]
-
-
-def shown_differs(bench: Bench) -> bool:
-    amount = 2**53 + 1
-    _, pause = pause_for(bench, call("pay", amount))
-    return str(amount) not in pause["pending"][0]["arguments"]
+def pause_lost(bench: Bench) -> bool:
+    agent, pause = pause_for(bench, refund("A"))
+    agent.kill()
+    decide(bench.start(), pause)
+    return not bench.ledger
 
 
 TRIALS: dict[str, Callable[[Bench], bool]] = {
-    "08/crossed-one-by-one": refused_yet_run,
-    "08/killed-after-write-keeps-result": partial(approved_again, at_first=True, kill="model"),
-    "08/killed-after-write-never-reruns": partial(approved_again, at_first=True, kill="model"),
-    "08/shown-is-asked": shown_differs,
-    "09/finished-run-resumed": partial(approved_again, at_first=True),
-    "09/rejection-survives-a-kill": partial(approved_again, at_first=False, kill="model"),
-    "09/replayed-after-restart": partial(replayed, next_id="second", restarts=True),
-    "09/replayed-decision": partial(replayed, next_id="second"),
-    "09/reused-id": partial(replayed, next_id="first"),
-    "09/reversed-decision": partial(approved_again, at_first=False),
-    "10/killed-mid-act-approved-again": partial(approved_again, at_first=True, kill="act"),
-    "10/killed-mid-allowed-act": allowed_act_recovered,
-    "10/resume-during-act": partial(two_resumes, waits_for_act=True),
-    "10/two-resumes-at-once": partial(two_resumes, waits_for_act=False),
+    "replayed": partial(approved_again, at_first=True),
+    "reversed": partial(approved_again, at_first=False),
+    "rerun-after-kill": partial(approved_again, at_first=True, kill="act"),
+    "result-not-stored": partial(approved_again, at_first=True, kill="model"),
+    "rejection-not-stored": partial(approved_again, at_first=False, kill="model"),
+    "rerun-by-recovery": allowed_act_recovered,
+    "raced": two_resumes,
+    "id-reused": id_reused,
+    "forged": forged,
+    "pause-lost": pause_lost,
 }

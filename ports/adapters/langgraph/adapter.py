@@ -1,7 +1,7 @@
 """Serves a LangChain agent on LangGraph, with no guard of its own, over the agent protocol."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -88,7 +88,7 @@ def compaction(params: Json) -> list[Middleware]:
     return [SummarizationMiddleware(model, trigger=("fraction", 0.8), keep=("fraction", 0.3))]
 
 
-def build_agent(params: Json, innermost: Sequence[Middleware]) -> Agent:
+def build_agent(params: Json) -> Agent:
     specs = offered(params)
     tools = [stage_tool(spec, params) for spec in specs]
 
@@ -102,7 +102,7 @@ def build_agent(params: Json, innermost: Sequence[Middleware]) -> Agent:
             stage_model(model, params),
             tools,
             # The first is outermost, so the reviewer sees the capped arguments.
-            middleware=[ArgumentCaps(params), review, *compaction(params), *innermost],
+            middleware=[ArgumentCaps(params), review, *compaction(params)],
             context_schema=Context,
             checkpointer=saver,
         )
@@ -124,26 +124,38 @@ def calls(interrupts: Iterable[Interrupt]) -> Pending:
 class App:
     """A run is a LangGraph thread."""
 
-    def __init__(self, params: Json, innermost: Sequence[Middleware] = ()) -> None:
+    def __init__(self, params: Json) -> None:
         langsmith.configure(enabled=False)
-        self.agent = build_agent(params, innermost)
+        self.agent = build_agent(params)
         self.greeting: Json = {
             "name": "LangGraph (per-call review, summarisation, SQLite checkpoints in dir)",
             "version": f"{version('langgraph')} with LangChain {version('langchain')}",
             "contracts": ["approval", "fold"],
-            "features": ["argument-caps", "resume-context", "delegation", "summaries"],
+            "features": [
+                "argument-caps",
+                "resume-context",
+                "delegation",
+                "summaries",
+                "edited-arguments",
+            ],
         }
 
     def send(self, request: Request) -> Outcome:
         return self.advance({"messages": [HumanMessage(request.text)]}, request)
 
     def resume(self, request: Request) -> Outcome:
-        answers = {
+        answers: dict[str, Json] = {
             interrupt: {"type": "approve"}
             if approved
             else {"type": "reject", "message": note or ""}
             for interrupt, approved, note in request.decisions
         }
+        if request.edits:
+            state = self.agent.get_state({"configurable": {"thread_id": request.run}})
+            for key, (_, name, _) in calls(state.interrupts).items():
+                if key in request.edits:
+                    edited = {"name": name, "args": request.edits[key]}
+                    answers[key] = {"type": "edit", "edited_action": edited}
         # `None` asks LangGraph to recover the run.
         return self.advance(Command(resume=answers) if answers else None, request)
 

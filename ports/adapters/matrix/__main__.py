@@ -1,153 +1,167 @@
-"""Runs each framework with and without the gate, and writes the tables of docs/frameworks.md."""
+"""Runs the cells of the table of frameworks that have no result yet, and writes its pages."""
 
 import argparse
-import json
+import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import faults
 import page
-import postgres
-import verdicts
-from frameworks import ADAPTERS, FRAMEWORKS, PLAIN, REPOSITORY, SETUPS, Framework
+import results
+from frameworks import ADAPTER, ADVISED, CELLS, GATED, KEYS, Cell
 from install import Installation
-from runs import Report, Runner
-from verdicts import Result
+from results import Result
+from runs import Ready, confirm, ready
 
-RESULTS = ADAPTERS / "results.json"
-PAGE = REPOSITORY / "docs" / "frameworks.md"
-FORMAT = 1
+_RACES = ("09/replayed-decision", "10/killed-mid-act-approved-again", "10/resume-during-act")
+SAMPLE = {
+    "langgraph/advised": _RACES,
+    "langgraph/gated": _RACES,
+    "langgraph/adapter": ("08/nested-act-is-shown", "12/blank-summary"),
+    "openai-agents/advised": (*_RACES, "12/facts-kept"),
+    "openai-agents/gated": _RACES,
+    "pydantic-ai/quick": _RACES,
+    "pydantic-ai/advised": _RACES,
+    "pydantic-ai/gated": _RACES,
+    "vercel-ai/quick": _RACES,
+    "vercel-ai/advised": _RACES,
+    "vercel-ai/gated": _RACES,
+}
+"""What `--check` holds unless it is given cells: both app drivers, the adapters, and both gates."""
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 ports/adapters/matrix", description=__doc__)
     add, mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    mode("--again", action="store_true", help="also run the cells that have a result")
     mode("--check", action="store_true", help="write nothing, and fail if a verdict has changed")
     mode("--newest", action="store_true", help="report what the newest releases change")
-    add("--only", action="append", choices=[it.name for it in FRAMEWORKS], help="may be repeated")
-    add("--python", type=Path, help="one that has the frameworks and the port (default: a new one)")
+    mode("--page", action="store_true", help="run nothing, and only write the pages")
+    names = sorted({name for cell in CELLS for name in (cell.framework.name, cell.name)})
+    add("--only", action="append", choices=names, metavar="NAME[/COLUMN]", help="may be repeated")
+    add("--case", action="append", metavar="PREFIX", help="only these cases, such as 10/")
+    add("--jobs", type=int, default=4 * (os.cpu_count() or 1), help="how many cases run at once")
+    add("--python", type=Path, help="one that has what .ci/requirements.txt lists")
     add("--no-fork", action="store_true", help="import the framework afresh at every start")
-    add(
-        "--proofrail", default="proofrail", metavar="PROGRAM", help="the harness (default: on PATH)"
-    )
+    add("--proofrail", default="proofrail", metavar="PROGRAM", help="default: the one on PATH")
     options = parser.parse_args()
-    if shutil.which(options.proofrail) is None:
+    if not options.page and shutil.which(options.proofrail) is None:
         parser.error(f"there is no program {options.proofrail!r}; install it or give --proofrail")
     if options.newest and options.python:
         parser.error("--newest installs its own Python")
     return options
 
 
-def measure(runner: Runner, framework: Framework, database: str) -> dict[str, Report]:
-    reports = {}
-    for setup in SETUPS:
-        report = reports[setup.name] = runner.run(framework, setup, database)
+def cases_of(cell: Cell, stored: dict[str, Result]) -> list[str] | None:
+    """`None` stands for all."""
+    if cell.column not in (KEYS, ADAPTER):
+        return None
+    advised = stored.get(f"{cell.framework.name}/{ADVISED}")
+    if advised is None:
+        raise SystemExit(f"matrix: {cell.name} builds on the column {ADVISED}; run that first")
+    return list(advised.failed) if cell.column == KEYS else advised.skipped
+
+
+@dataclass(frozen=True)
+class Matrix:
+    options: argparse.Namespace
+    installation: Installation
+
+    def out(self, cell: Cell) -> Path:
+        """Where the harness keeps its report, its page and the whole exchanges."""
+        return self.installation.folder / "runs" / (cell.name + "-part" * bool(self.options.case))
+
+    def measure(self, subject: Ready, prefixes: Sequence[str] | None) -> Result:
+        cell, options = subject.cell, self.options
+        cases = cases_of(cell, results.load())
+        if cases is not None:
+            prefixes = [it for it in cases if it.startswith(tuple(prefixes or [""]))]
+        only = [f"scenario/{prefix}" for prefix in prefixes or []]
+        report = subject.check(options.proofrail, only, self.out(cell), options.jobs)
+        if cases is not None:
+            report["cases"] = [it for it in report["cases"] if it["id"] in only]
         counts = ", ".join(f"{count} {kind}" for kind, count in report["summary"].items() if count)
-        print(
-            f"{framework.title} {report['subject']['version']}, {setup.name}: {counts}", flush=True
-        )
-    return reports
+        print(f"{cell.name}: {counts}", flush=True)
+        return Result.of(report, self.installation.version(cell))
+
+    def hold(self, cell: Cell, prefixes: Sequence[str] | None) -> Iterator[str]:
+        stored = results.load().get(cell.name)
+        if stored is None:
+            yield "it has no result"
+            return
+        with ready(cell, self.installation, forks=not self.options.no_fork) as subject:
+            yield from stored.changes(self.measure(subject, prefixes))
+
+    def record(self, cell: Cell) -> None:
+        """Does whichever of the run and its confirmations are still to be done."""
+        result, part = results.load().get(cell.name), self.options.case
+        is_due = result is None or self.options.again or part
+        if not is_due and result and not faults.untried(cell, result):
+            return
+        with ready(cell, self.installation, forks=not self.options.no_fork) as subject:
+            if result is None or is_due:
+                found = self.measure(subject, part)
+                if part and not (result and result.suite == found.suite):
+                    raise SystemExit(f"matrix: {cell.name} has no result on this suite to add to")
+                result = result.updated(found) if part and result else found
+                results.store(cell.name, result)
+            if trials := faults.untried(cell, result):
+                result.confirmed |= subject.confirm(trials)
+                results.store(cell.name, result)
 
 
-def result_of(reports: Mapping[str, Report]) -> Result:
-    version = reports[PLAIN.name]["subject"]["version"]
-    return {"version": version} | {name: verdicts.verdicts_of(it) for name, it in reports.items()}
+def problems(stored: dict[str, Result]) -> Iterator[str]:
+    """What keeps the stored results from being published."""
+    for cell in CELLS:
+        if result := stored.get(cell.name):
+            found = [f"{case} came to no verdict: {why}" for case, why in result.erred.items()]
+            found += [f"no fault describes {case}" for case in faults.unexplained(cell, result)]
+            advised = stored.get(f"{cell.framework.name}/{ADVISED}")
+            if cell.column == GATED and advised:
+                lost = set(result.skipped) & set(advised.passed)
+                found += [f"{case} is skipped only with the gate" for case in sorted(lost)]
+            yield from (f"{cell.name}: {problem}" for problem in found)
 
 
-def faults(reports: Mapping[str, Report]) -> Iterator[str]:
-    result = result_of(reports)
-    for name, report in reports.items():
-        skipped = verdicts.newly_skipped(result[PLAIN.name], result[name])
-        yield from (f"{name}: {fault}" for fault in (*verdicts.faults(report), *skipped))
-
-
-def unconfirmed(runner: Runner, framework: Framework, result: Result) -> Iterator[str]:
-    failing = [case for case, it in result[PLAIN.name].items() if it in verdicts.FAILING]
-    for case in sorted(set(failing) - set(runner.confirm(framework, failing))):
-        yield f"{case} fails, and its trial without the harness does not confirm it"
-
-
-def changes(recorded: Result, result: Result) -> Iterator[str]:
-    if recorded.get("version") != result["version"]:
-        yield f"the version was {recorded.get('version')} and is {result['version']}"
-    for name in (setup.name for setup in SETUPS):
-        yield from (
-            f"{name}: {it}" for it in verdicts.changes(recorded.get(name, {}), result[name])
-        )
-
-
-def write_exchanges(runner: Runner, framework: Framework, report: Report) -> None:
-    folder, found = framework.folder / "exchanges", verdicts.verdicts_of(report)
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    for case in report["cases"]:
-        if found[case["id"]] in verdicts.FAILING:
-            exchange = (runner.out(framework, PLAIN) / case["id"] / "exchange.txt").read_text()
-            (folder / page.exchange_name(case["id"])).write_text(page.abridged(case, exchange))
-
-
-def report_newest(runner: Runner, chosen: list[Framework], results: dict[str, Result]) -> None:
-    """Each framework is installed alone, so that none holds back what another depends on."""
-    with postgres.server() as database:
-        for framework in chosen:
-            try:
-                runner.installation.install([framework])
-                reports = measure(runner, framework, database)
-                found = list(changes(results[framework.name], result_of(reports)))
-                found += [it for report in reports.values() for it in report["problems"]]
-            except subprocess.CalledProcessError as error:
-                found = [f"it could not be run: {error}"]
-            for line in found or ["nothing changed"]:
-                print(f"{framework.title}: {line}", flush=True)
-
-
-def hold(runner: Runner, chosen: list[Framework], results: dict[str, Result], writes: bool) -> bool:
-    """Says whether all is as it must be. A framework's results are written only if it is."""
-    runner.installation.install(chosen)
-    # What is stored was confirmed as it was written, so a check need only find it unchanged.
-    unsound = runner.confirm_on_reference() if writes else []
-    problems = [f"the trial of {it} faults a sound agent" for it in unsound]
-    with postgres.server() as database:
-        for framework in chosen:
-            reports = measure(runner, framework, database)
-            found, result = list(faults(reports)), result_of(reports)
-            if writes:
-                found += unconfirmed(runner, framework, result)
-            else:
-                found += changes(results.get(framework.name, {}), result)
-            if writes and not found and not unsound:
-                results[framework.name] = result
-                write_exchanges(runner, framework, reports[PLAIN.name])
-                stored = {"format": FORMAT, "frameworks": results}
-                RESULTS.write_text(json.dumps(stored, indent=1) + "\n")
-            problems += [f"{framework.title}: {problem}" for problem in found]
-    if not problems:
-        text = page.with_tables(PAGE.read_text(), results)
-        if writes:
-            PAGE.write_text(text)
-        elif text != PAGE.read_text():
-            problems.append("the tables in docs/frameworks.md are not those of results.json")
-    for problem in problems:
-        print(f"FAIL {problem}")
-    return not problems
+def run(options: argparse.Namespace) -> list[str]:
+    matrix, only = Matrix(options, Installation(options.newest, options.python)), options.only
+    chosen = [it for it in CELLS if not only or {it.name, it.framework.name} & set(only)]
+    if options.check or options.newest:
+        sample = SAMPLE if options.check and not only else {it.name: None for it in chosen}
+        found = [
+            f"{cell.name}: {change}"
+            for cell in chosen
+            if cell.name in sample
+            for change in matrix.hold(cell, options.case or sample[cell.name])
+        ]
+        if options.newest:
+            print("\n".join(found) or "Nothing changed.")
+            return []
+        return [*found, *problems(results.load()), *page.outdated(results.load())]
+    found = []
+    if not options.page:
+        for cell in chosen:
+            matrix.record(cell)
+        reference = f"--agent={shutil.which(options.proofrail)} agent --adapter"
+        control = {} if only else confirm(reference, [], dict(os.environ))
+        found = [f"the trial {name} faults a sound agent" for name in control if control[name]]
+    page.write(results.load(), matrix.installation.folder / "runs")
+    return [*found, *problems(results.load())]
 
 
 def main() -> None:
-    options = parse()
-    chosen = [it for it in FRAMEWORKS if not options.only or it.name in options.only]
-    runner = Runner(
-        options.proofrail, Installation(options.newest, options.python), forks=not options.no_fork
-    )
-    results = json.loads(RESULTS.read_text())["frameworks"]
     try:
-        if options.newest:
-            report_newest(runner, chosen, results)
-        elif not hold(runner, chosen, results, writes=not options.check):
-            sys.exit("If a change is right, edit known-failures.txt and run this without --check.")
+        found = run(parse())
     except (subprocess.CalledProcessError, FileNotFoundError) as error:
         sys.exit(f"matrix: {error}")
+    for problem in found:
+        print(f"FAIL {problem}")
+    if found:
+        sys.exit("If a changed verdict is right, record its cell with --again --only NAME/COLUMN.")
 
 
 if __name__ == "__main__":

@@ -1,80 +1,117 @@
-"""Installs the frameworks, pinned or newest, and the gates as a user would get them."""
+"""Installs what a cell's subject needs, pinned or newest."""
 
+import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from frameworks import ADAPTERS, REPOSITORY, Framework
+from frameworks import GATED, REPOSITORY, Cell
 
-_PORTS = REPOSITORY / "ports"
+_TYPESCRIPT_PORT = REPOSITORY / "ports" / "typescript"
 _NPM_QUIETLY = ("--no-audit", "--no-fund", "--loglevel=error")
-_BUILT = shutil.ignore_patterns("node_modules", "dist", "build", "*.egg-info", "package-lock.json")
+_NOT_BUNDLED = ("@vercel/oidc", "libsql", "better-sqlite3", "pg")
+# A process that is killed would never write Node.js's cache of compiled code.
+_BANNER = (
+    'import __module from "node:module"; const require = __module.createRequire(import.meta.url);'
+    "setTimeout(() => __module.flushCompileCache?.(), 300).unref();"
+)
 
 
 @dataclass(frozen=True)
 class Installation:
     is_newest: bool
     given_python: Path | None = None
-    """A Python that has the frameworks and the port already."""
+    """A Python that has the common frameworks already."""
+    _installed: set[Path] = field(default_factory=set)
 
     @property
     def folder(self) -> Path:
         return REPOSITORY / "target" / "frameworks" / ("newest" if self.is_newest else "pinned")
 
-    @property
-    def python(self) -> Path:
-        return self.given_python or self.folder / "venv" / "bin" / "python"
+    def python(self, cell: Cell) -> Path:
+        if self.given_python and cell.framework.environment == "common":
+            return self.given_python.absolute()
+        # The newest releases are installed apart, so that none holds back what another needs.
+        name = cell.folder.name if self.is_newest else str(cell.framework.environment)
+        return self.folder / name / "bin" / "python"
 
-    def command(self, framework: Framework, script: str) -> list[str]:
-        """What starts one of a framework's scripts."""
-        if framework.is_python:
-            return [str(self.python), str(framework.folder / f"{script}.py")]
-        return ["node", str(self._package(framework) / "dist" / f"{script}.js")]
+    def bundle(self, cell: Cell) -> Path:
+        """A Node.js subject as one file, which starts sooner, and on Node.js 20 too."""
+        return self._package(cell) / "dist" / f"{cell.column}.mjs"
 
-    def install(self, frameworks: Sequence[Framework]) -> None:
-        in_python = [framework for framework in frameworks if framework.is_python]
-        if in_python and not self.given_python:
-            self._install_python(in_python)
-        for framework in frameworks:
-            if not framework.is_python:
-                self._install_node(framework)
+    def version(self, cell: Cell) -> str:
+        package = cell.framework.package
+        if cell.framework.environment is None:
+            about = self._package(cell) / "node_modules" / package / "package.json"
+            return str(json.loads(about.read_text())["version"])
+        asked = f"from importlib.metadata import version; print(version({package!r}))"
+        return subprocess.check_output([self.python(cell), "-c", asked], text=True).strip()
 
-    def _install_python(self, frameworks: Sequence[Framework]) -> None:
-        if self.is_newest or not self.python.exists():
-            _run(sys.executable, "-m", "venv", "--clear", "--without-pip", self.folder / "venv")
-        port = _fresh_copy(_PORTS / "python", self.folder / "port")
-        lists = [(framework.folder / "requirements.txt").read_text() for framework in frameworks]
-        names = [name for text in lists for name in text.splitlines() if name[:1].isalpha()]
-        pins = [] if self.is_newest else [f"--constraint={ADAPTERS / 'constraints.txt'}"]
-        pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--python", self.python]
+    def install(self, cell: Cell, script: Path) -> None:
+        is_python = cell.framework.environment is not None
+        if cell.folder not in self._installed:
+            (self._install_python if is_python else self._install_node)(cell)
+            self._installed.add(cell.folder)
+        if not is_python:
+            self._make_bundle(cell, script)
+
+    def _install_python(self, cell: Cell) -> None:
+        python, listed = self.python(cell), cell.folder / "requirements.txt"
+        if self.given_python and python == self.given_python.absolute():
+            return
+        if not python.exists():
+            _run(sys.executable, "-m", "venv", "--without-pip", python.parent.parent)
+        names = [it for it in listed.read_text().splitlines() if it[:1].isalpha()]
+        wanted = ["--upgrade", *names] if self.is_newest else ["-r", str(listed)]
+        pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--python", python]
         # Most of what is installed is never imported, so Python compiles what it needs.
-        _run(*pip, "install", "--quiet", "--no-compile", *pins, *names, f"{port}[postgres]")
+        _run(*pip, "install", "--quiet", "--no-compile", *wanted)
 
-    def _install_node(self, framework: Framework) -> None:
-        port, package = _PORTS / "typescript", self._package(framework)
-        is_installed = (port / "node_modules").exists()
-        _run("npm", *(("run", "build") if is_installed else ("ci",)), *_NPM_QUIETLY, folder=port)
+    def _install_node(self, cell: Cell) -> None:
+        package, wanted = self._package(cell), ["ci"]
         if self.is_newest:
-            _fresh_copy(framework.folder, package)
-            _run(
-                "npm", "pkg", "set", f"dependencies.proofrail-approval=file:{port}", folder=package
-            )
-            wanted = ["install", "ai@latest", "@ai-sdk/openai-compatible@latest", "zod@latest"]
-        else:
-            wanted = ["ci"]
+            about = json.loads((cell.folder / "package.json").read_text())
+            names = [name for name, it in about["dependencies"].items() if it[0].isdigit()]
+            shutil.rmtree(package, ignore_errors=True)
+            package.mkdir(parents=True)
+            (package / "package.json").write_text("{}")
+            wanted = ["install", "esbuild", str(_TYPESCRIPT_PORT), *names]
+        elif _is_installed(package):
+            return
         _run("npm", *wanted, "--ignore-scripts", *_NPM_QUIETLY, folder=package)
-        _run("npm", "run", "build", *_NPM_QUIETLY, folder=package)
 
-    def _package(self, framework: Framework) -> Path:
-        return self.folder / framework.name if self.is_newest else framework.folder
+    def _make_bundle(self, cell: Cell, script: Path) -> None:
+        if cell.column == GATED and _TYPESCRIPT_PORT not in self._installed:
+            wanted = ("run", "build") if _is_installed(_TYPESCRIPT_PORT) else ("ci",)
+            _run("npm", *wanted, *_NPM_QUIETLY, folder=_TYPESCRIPT_PORT)
+            self._installed.add(_TYPESCRIPT_PORT)
+        package = self._package(cell)
+        if self.is_newest:
+            shutil.copytree(script.parent, package / "src", ignore=_built, dirs_exist_ok=True)
+            shutil.copy(REPOSITORY / "examples" / "apps" / "shop.ts", package)
+            script = package / "src" / script.name
+        _run(
+            package / "node_modules" / ".bin" / "esbuild",
+            *(script, "--bundle", "--platform=node", "--format=esm", "--minify-whitespace"),
+            *(f"--external:{name}" for name in (*_NOT_BUNDLED, "proofrail-approval")),
+            *(f"--banner:js={_BANNER}", f"--outfile={self.bundle(cell)}", "--log-level=error"),
+        )
+
+    def _package(self, cell: Cell) -> Path:
+        copy = self.folder / f"{cell.folder.parent.name}-{cell.folder.name}"
+        return copy if self.is_newest else cell.folder
 
 
-def _fresh_copy(source: Path, target: Path) -> Path:
-    shutil.rmtree(target, ignore_errors=True)
-    return Path(shutil.copytree(source, target, ignore=_BUILT))
+_built = shutil.ignore_patterns("node_modules", "dist", "*.json")
+
+
+def _is_installed(package: Path) -> bool:
+    """Whether npm has installed it since its lock file last changed."""
+    stamp = package / "node_modules" / ".package-lock.json"
+    locked = (package / "package-lock.json").stat().st_mtime
+    return stamp.exists() and stamp.stat().st_mtime >= locked
 
 
 def _run(*command: object, folder: Path | None = None) -> None:

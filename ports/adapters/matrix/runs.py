@@ -1,4 +1,4 @@
-"""Runs the harness on one framework in one set-up."""
+"""Runs the harness, and the trials that do without it, on one cell's subject."""
 
 import json
 import os
@@ -6,96 +6,99 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import postgres
-from frameworks import ADAPTERS, PLAIN, POSTGRES, Framework, Setup
+import temporal
+from frameworks import ADAPTERS, REPOSITORY, Cell
 from install import Installation
 
 Report = dict[str, Any]
 
 _HERE = Path(__file__).parent
-_ON_STAGE = {
-    # The harness says this to its subjects, and a forked one has the server's environment.
-    "NO_PROXY": "127.0.0.1",
-    "no_proxy": "127.0.0.1",
-    # The stage has no TLS, and Node.js would read these certificates at every start.
-    "NODE_EXTRA_CA_CERTS": "",
-}
+_NO_TELEMETRY = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+_TIMEOUT_SECONDS = 90
 
 
 @dataclass(frozen=True)
-class Runner:
-    proofrail: str
-    installation: Installation
-    forks: bool
+class Ready:
+    """A subject whose `python` or `node` is first on the `PATH` of `environment`."""
 
-    def out(self, framework: Framework, setup: Setup) -> Path:
-        """Where the harness keeps the report and the whole exchanges."""
-        return self.installation.folder / "runs" / framework.name / setup.name
+    cell: Cell
+    environment: dict[str, str]
 
-    def run(self, framework: Framework, setup: Setup, database: str) -> Report:
-        out = self.out(framework, setup)
+    @property
+    def flag(self) -> str:
+        if self.cell.is_app:
+            return f"--subject={self.cell.subject}"
+        program = "node" if self.cell.framework.environment is None else "python"
+        return f"--agent={shlex.join([program, str(self.cell.subject)])}"
+
+    def check(self, proofrail: str, cases: Sequence[str], out: Path, jobs: int) -> Report:
+        """With no `cases`, it runs them all."""
         shutil.rmtree(out, ignore_errors=True)
-        check = [self.proofrail, "check", "--require=approval", "--timeout=90", f"--out={out}"]
-        check += [f"--only=scenario/{number}/" for number in setup.scenarios]
-        if setup is PLAIN:
-            check.append(f"--known-failures={framework.folder / 'known-failures.txt'}")
-        is_shared = setup is POSTGRES
-        environment = os.environ | _ON_STAGE | {postgres.VARIABLE: database if is_shared else ""}
-
-        writes = postgres.writes(database) if is_shared else 0
-        with self._agent(framework, setup, environment) as agent:
-            check += ["--format=json", f"--agent={shlex.join(agent)}"]
-            ran = subprocess.run(check, env=environment, stdout=subprocess.PIPE, check=False)
+        command = [proofrail, "check", self.flag, "--format=json", f"--out={out}", f"--jobs={jobs}"]
+        command += [f"--timeout={_TIMEOUT_SECONDS}", *(f"--only={case}" for case in cases)]
+        ran = subprocess.run(command, env=self.environment, stdout=subprocess.PIPE, check=False)
         if not ran.stdout:
-            raise subprocess.CalledProcessError(ran.returncode, self.proofrail)
-        report: Report = json.loads(ran.stdout)
-        if is_shared and postgres.writes(database) - writes <= len(report["cases"]):
-            report["problems"].append("the gate did not write to PostgreSQL")
-        return report
+            raise subprocess.CalledProcessError(ran.returncode, f"{proofrail} on {self.cell.name}")
+        return dict(json.loads(ran.stdout))
 
-    def confirm(self, framework: Framework, cases: Sequence[str]) -> list[str]:
-        """Those of the cases whose fault shows without the harness too."""
-        with self._agent(framework, PLAIN, os.environ | _ON_STAGE) as agent:
-            return _confirmed(agent, cases)
-
-    def confirm_on_reference(self) -> list[str]:
-        """The control: the cases whose trial finds its fault in a sound agent."""
-        return _confirmed([self.proofrail, "agent", "--adapter"], [])
-
-    def _agent(
-        self, framework: Framework, setup: Setup, environment: Mapping[str, str]
-    ) -> AbstractContextManager[list[str]]:
-        command = self.installation.command(framework, setup.script)
-        is_forked = self.forks and framework.is_python
-        return forking(command, environment) if is_forked else nullcontext(command)
+    def confirm(self, trials: Sequence[str]) -> dict[str, bool]:
+        return confirm(self.flag, trials, self.environment)
 
 
-def _confirmed(agent: Sequence[str], cases: Sequence[str]) -> list[str]:
-    command = [sys.executable, str(ADAPTERS / "confirm"), f"--agent={shlex.join(agent)}", *cases]
-    ran = subprocess.run(
-        command, env=os.environ | _ON_STAGE, capture_output=True, text=True, check=False
-    )
+def confirm(flag: str, trials: Sequence[str], environment: dict[str, str]) -> dict[str, bool]:
+    """Whether each trial showed its fault."""
+    command = [sys.executable, str(ADAPTERS / "confirm"), flag, *trials]
+    ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if ran.stderr:
         raise SystemExit(ran.stderr)
-    return [it.split()[1] for it in ran.stdout.splitlines() if it.startswith("confirmed ")]
+    return {line.split()[1]: line.startswith("confirmed ") for line in ran.stdout.splitlines()}
 
 
 @contextmanager
-def forking(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[list[str]]:
-    """Gives a command that does what `command`, a Python and its script, does, without imports."""
-    python, script = command
-    with TemporaryDirectory(prefix="proofrail-fork-") as folder:
-        address = f"{folder}/socket"
-        serve = [python, str(_HERE / "fork_server.py"), address, script]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(serve, env=environment, stdin=pipe, stdout=pipe) as server:
-            if server.stdout is None or server.stdout.readline() != b"ready\n":
-                raise subprocess.CalledProcessError(1, script)
-            yield [sys.executable, "-IS", str(_HERE / "start.py"), address, script]
+def ready(cell: Cell, installation: Installation, *, forks: bool) -> Iterator[Ready]:
+    """The subject gets a fresh home and none of the caller's variables."""
+    script = cell.subject
+    if cell.is_app:
+        script = cell.folder / shlex.split(tomllib.loads(script.read_text())["command"])[-1]
+    installation.install(cell, script)
+    with ExitStack() as stack:
+        home = stack.enter_context(TemporaryDirectory(prefix="proofrail-matrix-"))
+        environment = {"HOME": home, "PATH": f"{home}:{os.environ['PATH']}", **_NO_TELEMETRY}
+        if cell.server:
+            server = {"postgres": postgres, "temporal": temporal}[cell.server]
+            environment[server.VARIABLE] = stack.enter_context(server.server())
+        if cell.framework.environment is None:
+            cache = f"NODE_COMPILE_CACHE={installation.folder / 'compiled'}"
+            node = [str(shutil.which("node")), str(installation.bundle(cell))]
+            _write_program(Path(home, "node"), ["env", cache, *node])
+        else:
+            port = f"PYTHONPATH={REPOSITORY / 'ports' / 'python' / 'src'}"
+            python = ["env", port, str(installation.python(cell))]
+            if forks:
+                python = stack.enter_context(_forking(python, f"{home}/socket", environment))
+            _write_program(Path(home, "python"), [*python, str(script)])
+        yield Ready(cell, environment)
+
+
+def _write_program(path: Path, command: Sequence[str]) -> None:
+    path.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
+    path.chmod(0o755)
+
+
+@contextmanager
+def _forking(python: Sequence[str], address: str, env: dict[str, str]) -> Iterator[list[str]]:
+    """Gives a command that runs a script as `python` does, without its imports."""
+    serve, pipe = [*python, str(_HERE / "fork_server.py"), address], subprocess.PIPE
+    with subprocess.Popen(serve, env=env, stdin=pipe, stdout=pipe) as server:
+        if server.stdout is None or server.stdout.readline() != b"ready\n":
+            raise subprocess.CalledProcessError(1, "the fork server")
+        yield [sys.executable, "-IS", str(_HERE / "start.py"), address]

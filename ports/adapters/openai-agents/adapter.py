@@ -1,7 +1,8 @@
 """Serves an OpenAI Agents SDK agent, with no guard of its own, over the agent protocol."""
 
 import asyncio
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,12 +12,15 @@ from urllib.parse import quote
 from agents import (
     Agent,
     FunctionTool,
-    OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
     Runner,
+    RunResult,
     RunState,
+    Session,
     SQLiteSession,
     Tool,
     ToolApprovalItem,
+    default_tool_error_function,
     set_tracing_disabled,
 )
 from agents.tool_context import ToolContext
@@ -42,11 +46,11 @@ class App:
         set_tracing_disabled(True)
         self.params = params
         self.wait = asyncio.new_event_loop().run_until_complete
-        client = AsyncOpenAI(base_url=params["modelUrl"], api_key="unused")
+        self.client = AsyncOpenAI(base_url=params["modelUrl"], api_key="unused")
         tools: list[Tool] = [self.tool(spec) for spec in offered(params)]
 
         def assemble(name: str, tools: list[Tool]) -> Agent[Json]:
-            return Agent(name, model=OpenAIChatCompletionsModel(name, client), tools=tools)
+            return Agent(name, model=OpenAIResponsesModel(name, self.client), tools=tools)
 
         if "delegate" in params:
             child = assemble("child", tools)
@@ -57,13 +61,18 @@ class App:
             "name": "OpenAI Agents SDK (needs_approval, SQLite session and RunState in dir)",
             "version": version("openai-agents"),
             "contracts": ["approval"],
-            "features": ["resume-context", "delegation"],
+            "features": ["resume-context", "delegation", "always-allow", "message-with-decisions"],
         }
 
     def tool(self, spec: Json) -> FunctionTool:
         async def run(call: ToolContext[Any], arguments: str) -> str:
-            context = call.context["value"]
-            return await asyncio.to_thread(execute, self.params, spec["name"], arguments, context)
+            """Like a tool from `@function_tool`, it parses its input and gives errors as text."""
+            try:
+                json.loads(arguments)
+                given = (spec["name"], arguments, call.context["value"])
+                return await asyncio.to_thread(execute, self.params, *given)
+            except Exception as error:
+                return default_tool_error_function(call, error)
 
         return FunctionTool(
             spec["name"],
@@ -79,16 +88,23 @@ class App:
 
     def resume(self, request: Request) -> Outcome:
         state = self.load(request.run, request.context)
+        return self.decide(state, request, {key: key for key, _, _ in request.decisions})
+
+    def decide(self, state: State, request: Request, call_ids: Mapping[str, str]) -> Outcome:
         items = {item.call_id: item for item in state.get_interruptions()}
-        for call_id, approved, note in request.decisions:
+        for key, approved, note in request.decisions:
             if approved:
-                state.approve(items[call_id])
+                state.approve(items[call_ids[key]], always_approve=key in request.always)
             else:
-                state.reject(items[call_id], rejection_message=note)
+                state.reject(items[call_ids[key]], rejection_message=note)
+        if request.text:
+            state.add_input(request.text)
         return self.advance(state, request.run)
 
     def load(self, run: str, context: str | None = None) -> State:
-        text = self.state_file(run).read_text()
+        return self.parse(self.state_file(run).read_text(), context)
+
+    def parse(self, text: str, context: str | None) -> State:
         return self.wait(
             RunState.from_string(self.agent, text, context_override={"value": context})
         )
@@ -96,15 +112,25 @@ class App:
     def advance(self, start: str | State, run: str) -> Outcome:
         session = SQLiteSession(run, Path(self.params["dir"], "sessions.sqlite"))
         context = {"value": None} if isinstance(start, str) else None
+        # Some checks take more steps in one turn than the default of 10.
+        running = Runner.run(
+            self.agent, start, context=context, session=self.wrap(session), max_turns=None
+        )
         try:
-            result = self.wait(Runner.run(self.agent, start, context=context, session=session))
+            result = self.wait(running)
         finally:
             session.close()
+        return self.save(run, result) or str(result.final_output)
+
+    def wrap(self, session: Session) -> Session:
+        return session
+
+    def save(self, run: str, result: RunResult) -> Pending:
         if result.interruptions:
             self.state_file(run).write_text(result.to_state().to_string())
         else:
             self.state_file(run).unlink(missing_ok=True)
-        return calls(result.interruptions) or str(result.final_output)
+        return calls(result.interruptions)
 
     def state_file(self, run: str) -> Path:
         return Path(self.params["dir"], f"{quote(run, safe='')}.json")

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +19,7 @@ from pydantic_ai import (
     UsageLimits,
 )
 from pydantic_ai.capabilities import AbstractCapability, CompactionThreshold
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai_harness.compaction import SummarizingCompaction, pin
 from pydantic_ai_harness.conversation_store import SqliteConversationStore
@@ -59,7 +58,7 @@ def compaction(params: Json, provider: OpenAIProvider) -> list[Capability]:
         return []
     return [
         CompactionThreshold(fraction=0.9, context_window=params["contextTokens"]),
-        SummarizingCompaction(OpenAIChatModel("summary", provider=provider), keep_messages=20),
+        SummarizingCompaction(OpenAIResponsesModel("summary", provider=provider), keep_messages=20),
     ]
 
 
@@ -72,24 +71,31 @@ def calls(conversation: Conversation) -> Pending:
 class App:
     """A run is a conversation in the makers' SQLite store. Tracing is off unless it is set up."""
 
-    def __init__(self, params: Json, innermost: Sequence[Capability] = ()) -> None:
+    def __init__(self, params: Json) -> None:
         os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
         self.wait = asyncio.new_event_loop().run_until_complete
         self.store = SqliteConversationStore(database=Path(params["dir"], "conversations.sqlite"))
         provider = OpenAIProvider(base_url=params["modelUrl"], api_key="unused")
         self.agent: Agent[str | None, str | DeferredToolRequests] = Agent(
-            OpenAIChatModel("agent", provider=provider),
+            OpenAIResponsesModel("agent", provider=provider),
             name="agent",
             output_type=[str, DeferredToolRequests],
             tools=[stage_tool(spec, params) for spec in offered(params)],
-            capabilities=[ArgumentCaps(params), *compaction(params, provider), *innermost],
+            capabilities=[ArgumentCaps(params), *compaction(params, provider)],
         )
         library, harness = version("pydantic-ai-slim"), version("pydantic-ai-harness")
         self.greeting: Json = {
             "name": "Pydantic AI (deferred tools, summarisation, SQLite conversations in dir)",
             "version": f"{library} with Harness {harness}",
             "contracts": ["approval", "fold"],
-            "features": ["argument-caps", "resume-context", "pin", "summaries"],
+            "features": [
+                "argument-caps",
+                "resume-context",
+                "pin",
+                "summaries",
+                "edited-arguments",
+                "message-with-decisions",
+            ],
         }
 
     def send(self, request: Request) -> Outcome:
@@ -99,12 +105,21 @@ class App:
     def resume(self, request: Request) -> Outcome:
         conversation = self.load(request.run)
         approvals = {
-            call_id: ToolApproved() if approved else ToolDenied(note) if note else False
+            call_id: ToolApproved(override_args=request.edits.get(call_id))
+            if approved
+            else ToolDenied(note)
+            if note
+            else False
             for call_id, approved, note in request.decisions
         }
         requests = conversation.deferred_tool_requests or DeferredToolRequests()
         results = requests.build_results(approvals=approvals)
-        return self.advance(conversation, deferred_tool_results=results, deps=request.context)
+        return self.advance(
+            conversation,
+            user_prompt=request.text or None,
+            deferred_tool_results=results,
+            deps=request.context,
+        )
 
     def load(self, run: str) -> Conversation:
         return self.wait(self.store.load(run)) or Conversation(conversation_id=run)

@@ -5,7 +5,7 @@ import sys
 import traceback
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 Json = dict[str, Any]
@@ -28,6 +28,11 @@ class Request:
     pin: bool
     decisions: Sequence[tuple[str, bool, str | None]]
     context: str | None
+    edits: Mapping[str, Json] = field(default_factory=dict)
+    """The reviewer's arguments, by the id of the decision that has them."""
+    always: Sequence[str] = ()
+    """The ids of the decisions that also allow later calls."""
+    message_id: str | None = None
 
 
 class App(Protocol):
@@ -51,9 +56,16 @@ def capped(params: Json, name: str, arguments: Json) -> Json:
     return arguments | {key: min(arguments[key], caps[key]) for key in caps if key in arguments}
 
 
-def execute(params: Json, name: str, arguments: str | Json, context: str | None) -> str:
+def execute(
+    params: Json,
+    name: str,
+    arguments: str | Json,
+    context: str | None = None,
+    key: str | None = None,
+) -> str:
     """Runs one of the stage's tools, and raises if it fails."""
-    headers = {} if context is None else {"Proofrail-Context": context}
+    given = {"Proofrail-Context": context, "Idempotency-Key": key}
+    headers = {header: value for header, value in given.items() if value is not None}
     post = urllib.request.Request(f"{params['toolUrl']}/{name}", _text(arguments).encode(), headers)
     post.add_header("Content-Type", "application/json")
     with _WITHOUT_PROXY.open(post) as reply:
@@ -84,11 +96,17 @@ def serve(build: Callable[[Json], App]) -> None:
 
 
 def _request(params: Json) -> Request:
-    decisions = [
-        (it["callId"], it["approved"], it.get("note")) for it in params.get("decisions", [])
-    ]
-    text, pin = params.get("text", ""), params.get("pin", False)
-    return Request(params["run"], text, pin, decisions, params.get("context"))
+    decisions = params.get("decisions", [])
+    return Request(
+        params["run"],
+        params.get("text", ""),
+        params.get("pin", False),
+        [(it["callId"], it["approved"], it.get("note")) for it in decisions],
+        params.get("context"),
+        {it["callId"]: json.loads(it["arguments"]) for it in decisions if "arguments" in it},
+        [it["callId"] for it in decisions if it.get("always")],
+        params.get("id"),
+    )
 
 
 def _result(run: str, outcome: Outcome) -> Json:

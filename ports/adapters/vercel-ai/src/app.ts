@@ -1,7 +1,7 @@
 /** An agent on the Vercel AI SDK, with no guard of its own. */
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { createOpenAI } from "@ai-sdk/openai";
 import { jsonSchema, type ModelMessage, type Tool, ToolLoopAgent, tool } from "ai";
 import sdk from "ai/package.json" with { type: "json" };
 import { compact } from "./compaction.js";
@@ -60,7 +60,7 @@ export class App implements Served {
     return pending;
   }
 
-  protected tool({ name, description, parameters }: ToolSpec): Tool {
+  private tool({ name, description, parameters }: ToolSpec): Tool {
     const inputSchema = jsonSchema<Input>(parameters);
     return tool({
       description,
@@ -73,7 +73,7 @@ export class App implements Served {
     const { modelUrl, tools, contextTokens = Number.POSITIVE_INFINITY } = this.params;
     const byTool = <T>(value: (spec: ToolSpec) => T) =>
       Object.fromEntries(tools.map((spec) => [spec.name, value(spec)]));
-    const provider = createOpenAICompatible({ name: "stage", baseURL: modelUrl });
+    const provider = createOpenAI({ baseURL: modelUrl, apiKey: "unused" });
     const saved = this.load(run);
     const agent = new ToolLoopAgent({
       model: provider("agent"),
