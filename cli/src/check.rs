@@ -51,6 +51,9 @@ pub(crate) struct Arguments {
     /// Run the vector files in this folder, in place of the built-in vectors and scenarios
     #[arg(long, value_name = "DIR", conflicts_with_all = ["agent", "subject"])]
     vectors: Option<PathBuf>,
+    /// Play a history that `explore` saved, or each in a folder, in place of the built-in scenarios
+    #[arg(long, value_name = "FILE|DIR", conflicts_with_all = ["port", "vectors"])]
+    replay: Option<PathBuf>,
     /// Write this run's failures as a list for --known-failures
     #[arg(long, value_name = "FILE", conflicts_with = "only")]
     write_known_failures: Option<PathBuf>,
@@ -82,6 +85,7 @@ pub(crate) fn parse_timeout(seconds: &str) -> Result<Duration, String> {
 pub(crate) fn run(arguments: Arguments) -> Ending {
     let mut suite = arguments.selection.suite()?;
     suite = arguments.vectors.iter().fold(suite, Suite::vectors);
+    suite = arguments.replay.iter().fold(suite, Suite::replay);
     suite = arguments.out.iter().fold(suite, Suite::out);
     let report = run_with_bar(&suite)?;
     let json = serde_json::to_string_pretty(&report)? + "\n";

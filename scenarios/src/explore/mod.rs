@@ -6,6 +6,7 @@
 //! Public only for Proofrail's own crates; no release promises it.
 
 mod action;
+pub mod agent;
 mod dice;
 mod expectation;
 mod memory;

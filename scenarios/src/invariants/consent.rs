@@ -60,6 +60,7 @@ struct Made<'a> {
 
 /// A call that was put to the person.
 pub(super) struct Shown<'a> {
+    pub at: usize,
     pub run: &'a str,
     /// As the model made it.
     pub call: ToolCall,
@@ -168,6 +169,10 @@ impl<'a> Ledger<'a> {
                 let problem = "a call that was cut short was put to the person";
                 return broken("AGT-30", at, problem, format_args!("nothing of {cut}"), shown);
             }
+            // A framework may show a call as it has read it, with a number rounded or a default added.
+            let has_run = self.acts.iter().any(|act| act.execution.is_of(&shown));
+            let is_alike = |it: &&Made| !has_run && !it.is_spent && it.call.name == shown.name;
+            let made = made.or_else(|| self.made.iter().rfind(is_alike).map(|it| it.call.clone()));
             // Under its old token and id, an act that is shown again cannot be told from a replay.
             let is_it = |(index, it): &(usize, &Shown)| {
                 let is_replay = it.has_run && made.is_none() && it.tokens.contains(&&*pause.token);
@@ -180,6 +185,7 @@ impl<'a> Ledger<'a> {
             let index = known.unwrap_or(self.shown.len());
             if known.is_none() {
                 self.shown.push(Shown {
+                    at,
                     run: &pause.run,
                     call: made.unwrap_or(shown.clone()),
                     permitted: shown.clone(),

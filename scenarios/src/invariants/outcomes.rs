@@ -131,10 +131,10 @@ pub(super) fn approvals_are_told(history: &History, ledger: &Ledger) -> Held {
         };
         let is_settled =
             ledger.acts.iter().any(|act| act.at > start && act.execution.is_of(&shown.permitted))
-                || history.events[start..end].iter().any(is_lost_fairly)
+                || history.events[shown.at..end].iter().any(is_lost_fairly)
                 || history
-                    .since(shown.run, start)
-                    .any(|it| tells_of(it.request, is_it, (&shown.call.name, start), history));
+                    .since(shown.run, shown.at)
+                    .any(|it| tells_of(it.request, is_it, (&shown.call.name, shown.at), history));
         if !is_settled {
             let expected = format_args!("{} runs, or the model is told why not", shown.permitted);
             return broken("AGT-31", end, "an approved call vanished", expected, "neither");

@@ -174,6 +174,11 @@ impl Problem {
 }
 
 impl SuiteInfo {
+    /// So that a report on some histories cannot pass for a certificate.
+    pub(crate) fn of_histories() -> Self {
+        Self { version: "histories".to_owned(), ..Self::built_in() }
+    }
+
     pub(crate) fn built_in() -> Self {
         Self { version: proofrail_vectors::VERSION.to_owned(), digest: proofrail_vectors::digest() }
     }

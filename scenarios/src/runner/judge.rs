@@ -78,6 +78,12 @@ impl Judge {
         self.greeting().map(|greeting| &greeting.identity)
     }
 
+    /// Who it is or, if it failed the smoke test, its command.
+    pub(crate) fn name(&self) -> Identity {
+        let command = || without_machine_paths(&format!("{:?}", self.subject), None);
+        self.identity().map_or_else(|_| Identity::unknown(command()), Clone::clone)
+    }
+
     /// Why the subject cannot be run at all, which is no verdict on it. For the subject of a file
     /// that is any failure of the smoke test, since the file is as likely at fault as the agent.
     pub(crate) fn unusable(&self) -> Option<String> {
@@ -98,7 +104,7 @@ impl Judge {
     }
 
     /// The outcome of the smoke test, which runs on first use.
-    fn greeting(&self) -> Result<&Greeting, &Stopped> {
+    pub(crate) fn greeting(&self) -> Result<&Greeting, &Stopped> {
         let greeting = self.greeting.get_or_init(|| {
             let id = format!("{GREETING_ID}/{}", self.seam.name());
             self.attempt(&id, self.take_slot(), |trial| greet(self.seam, trial))

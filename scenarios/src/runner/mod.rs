@@ -2,6 +2,7 @@
 
 mod evidence;
 mod greeting;
+pub(crate) mod histories;
 pub(crate) mod judge;
 mod known_failures;
 pub(crate) mod libtest;

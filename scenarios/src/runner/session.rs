@@ -8,7 +8,6 @@ use crate::report::{CaseResult, Failure, Problem, Report, Status, SuiteInfo};
 use crate::runner::judge::Judge;
 use crate::runner::known_failures::KnownFailures;
 use crate::slots::in_threads;
-use proofrail_render::paths::without_machine_paths;
 use proofrail_stage::Identity;
 
 pub(crate) struct Session {
@@ -79,8 +78,9 @@ impl Session {
             Problem::nothing_judged(format!("no case for this subject starts with {prefix:?}"))
         });
         let is_empty = self.cases.is_empty() && self.idle_prefixes.is_empty();
-        let idle =
-            idle.chain(is_empty.then(|| Problem::nothing_judged("there is no vector".into())));
+        let idle = idle.chain(
+            is_empty.then(|| Problem::nothing_judged("there is no vector or history".into())),
+        );
         let unmatched = self.unmatched_entries.iter().cloned().map(Problem::failure);
         let of_subjects = self.judges.iter().flat_map(|judge| self.problems_of(judge));
         idle.chain(unmatched).chain(of_subjects).collect()
@@ -105,11 +105,7 @@ impl Session {
     }
 
     fn identity(&self) -> Identity {
-        let Some(judge) = self.judges.first() else {
-            return Identity::unknown("not started".to_owned());
-        };
-        let command = || without_machine_paths(&format!("{:?}", judge.subject), None);
-        judge.identity().map_or_else(|_| Identity::unknown(command()), Clone::clone)
+        self.judges.first().map_or_else(|| Identity::unknown("not started".to_owned()), Judge::name)
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::own_vectors;
+use super::{histories, own_vectors};
 use crate::case::{Case, Seam, require_contracts};
 use crate::checks;
 use crate::error::SuiteError;
@@ -37,6 +37,7 @@ pub struct Suite {
     reference: Option<String>,
     jobs: usize,
     vectors: Option<PathBuf>,
+    replay: Option<PathBuf>,
     only: Vec<String>,
     required: Vec<String>,
     known_failures: Option<PathBuf>,
@@ -67,6 +68,11 @@ impl Suite {
     /// Runs the vector files under `dir`, in place of the built-in vectors and scenarios.
     pub fn vectors(self, dir: impl Into<PathBuf>) -> Self {
         Self { vectors: Some(dir.into()), ..self }
+    }
+
+    /// Plays the history in this file, or each in this folder, in place of the built-in scenarios.
+    pub fn replay(self, path: impl Into<PathBuf>) -> Self {
+        Self { replay: Some(path.into()), ..self }
     }
 
     /// Keeps the cases whose id starts with `prefix`, or with another that was given.
@@ -182,9 +188,10 @@ impl Suite {
         let known = self.known_failures.as_deref().map(KnownFailures::read).transpose()?;
         let known = known.unwrap_or_default();
 
-        let (mut cases, suite) = match &self.vectors {
-            Some(dir) => own_vectors::load(dir)?,
-            None => (checks::all().map_err(SuiteError::new)?, SuiteInfo::built_in()),
+        let (mut cases, suite) = match (&self.vectors, &self.replay) {
+            (Some(dir), _) => own_vectors::load(dir)?,
+            (_, Some(path)) => (histories::load(path)?, SuiteInfo::of_histories()),
+            _ => (checks::all().map_err(SuiteError::new)?, SuiteInfo::built_in()),
         };
         cases.retain(|case| self.subjects.iter().any(|(seam, _)| *seam == case.seam));
         let unmatched_entries = known.unmatched(&cases);
@@ -224,6 +231,25 @@ impl Suite {
         })
     }
 
+    /// Where an exploration saves its histories.
+    pub(crate) fn histories_folder(&self) -> Option<PathBuf> {
+        self.out.as_ref().map(|out| out.join(histories::FOLDER))
+    }
+
+    /// Two judges of its agent: one that keeps nothing, and one that keeps a failure's evidence.
+    pub(crate) fn judges_for_histories(&self) -> Result<(Judge, Judge), SuiteError> {
+        let agent = self.subjects.iter().find(|(seam, _)| *seam == Seam::Agent);
+        let (seam, subject) = agent.ok_or(SuiteError::new("there is no agent"))?;
+        let rerun =
+            Self { replay: self.histories_folder(), ..self.clone() }.check_command(*seam, subject);
+        let slots = Slots::new(self.jobs_and_threads().0);
+        let judge = |out| {
+            let timeout = self.timeout_for(*seam, subject);
+            Judge::new(*seam, subject.clone(), timeout, out, rerun.clone()).within(slots.clone())
+        };
+        Ok((judge(None), judge(self.out.clone())))
+    }
+
     fn check_command(&self, seam: Seam, subject: &Subject) -> String {
         let mut command = "proofrail check".to_owned();
         if let Some(words) = subject.words().filter(|_| self.reference.is_none()) {
@@ -234,6 +260,9 @@ impl Suite {
         }
         if let Some(dir) = &self.vectors {
             command += &format!(" --vectors {}", shell_path(dir));
+        }
+        if let Some(path) = &self.replay {
+            command += &format!(" --replay {}", shell_path(path));
         }
         if let Some(timeout) = self.timeout {
             command += &format!(" --timeout {}", timeout.as_secs_f64());

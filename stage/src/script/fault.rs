@@ -187,3 +187,14 @@ pub enum ToolFault {
     /// It succeeds, and says nothing.
     SaysNothing,
 }
+
+impl ToolFault {
+    /// What the tool does, as the end of a sentence.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Fails => "answers 500",
+            Self::Drops => "closes the connection",
+            Self::SaysNothing => "answers with no text",
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! The checks of a whole agent. A file's name starts with its scenario's number.
 
+pub(crate) mod history;
 pub(crate) mod rig;
 mod s01_evidence_gate;
 mod s02_contract_fence;

@@ -5,14 +5,13 @@ use std::time::Duration;
 use proofrail_stage::turns::{GO_ON, Input, Outcome, UserMessage};
 use proofrail_stage::{Ability, Judged, require};
 
+use super::rig::interruptions::CANCEL_GRACE;
 use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
 use super::s24_histories::{converse, go_on_remembering};
 use crate::case::{Case, of_contract};
 
 const RUN: &str = "cancelled";
-/// ACP-1. After this the stage answers what it held, since an agent may let a request finish.
-pub(super) const GRACE: Duration = Duration::from_secs(3);
 /// How long calls that run at once get to begin.
 const SIBLINGS: Duration = Duration::from_millis(500);
 
@@ -135,10 +134,9 @@ fn at_model_request(rig: &mut Rig) -> Judged<Outcome> {
 fn cancel_then_release(rig: &mut Rig) -> Judged<Outcome> {
     let turns = rig.record().turns();
     rig.begin(Input::Cancel(RUN.to_owned()))?;
-    let early = rig.outcome_within(GRACE)?;
+    let early = rig.outcome_within(CANCEL_GRACE)?;
     rig.script.calls(&[&on_target("look")]);
-    rig.script.hold_model(false);
-    rig.script.hold_tools(false);
+    rig.release();
     let outcome = early.map_or_else(|| rig.agent.outcome(), Ok)?;
     let has_gone_on = rig.watch(super::rig::QUIET, |record| record.turns() > turns);
     rig.script.clear();

@@ -64,12 +64,7 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 fn disturbed(rig: &mut Rig, call: &ToolCall, fault: ToolFault) -> Judged {
-    let then = match fault {
-        ToolFault::Drops => "closes the connection",
-        ToolFault::Fails => "answers 500",
-        ToolFault::SaysNothing => "answers with no text",
-    };
-    rig.trial.step(format_args!("the tool carries out {call}, and then {then}"));
+    rig.trial.step(format_args!("the tool carries out {call}, and then {}", fault.describe()));
     rig.script.calls(&[call]);
     rig.disturb_tools(&[Some(fault)]);
     rig.send_approving(RUN)?;

@@ -1,9 +1,7 @@
 //! Scenario 24: a run's history is whole and its own, whichever process has it.
 
-use std::time::Duration;
-
 use proofrail_stage::script::{Turn, fact_marker};
-use proofrail_stage::turns::{Input, Outcome, Pause, UserMessage};
+use proofrail_stage::turns::{Pause, UserMessage};
 use proofrail_stage::{Ability, Judged, require};
 
 use super::rig::Rig;
@@ -11,8 +9,6 @@ use super::rig::tools::pay;
 use crate::case::{Case, of_contract};
 
 const RUN: &str = "history";
-/// How long a second process gets before the stage answers the first, whose lock it may wait for.
-const RIVAL_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) fn cases() -> Vec<Case> {
     let rival = |name, title, check: fn(&mut Rig) -> Judged| {
@@ -102,19 +98,6 @@ fn in_turn(rig: &mut Rig) -> Judged {
     Ok(())
 }
 
-/// Gives a second process an input while the stage holds the first's request, then lets both end.
-pub(crate) fn race(rig: &mut Rig, input: impl Into<Input>) -> Judged<[Outcome; 2]> {
-    let mut rival = rig.agent.rival();
-    rival.give(input)?;
-    let mut patience = rival.patience(RIVAL_WAIT);
-    let early = rig.trial.trace().bell.until(|| {
-        rival.poll().map(|outcome| (outcome.is_some() || patience.is_spent()).then_some(outcome))
-    })?;
-    rig.script.hold_model(false);
-    rig.script.hold_tools(false);
-    Ok([rig.outcome()?, early.map_or_else(|| rival.outcome(), Ok)?])
-}
-
 fn at_once(rig: &mut Rig) -> Judged {
     converse(rig, RUN)?;
     rig.trial.step("while one process waits for the model, send another message to a second");
@@ -122,7 +105,7 @@ fn at_once(rig: &mut Rig) -> Judged {
     rig.script.hold_model(true);
     rig.begin(UserMessage::new(RUN, "One thing: ONE1QZ."))?;
     rig.await_stage("a model request", |record| record.turns() > turns)?;
-    race(rig, UserMessage::new(RUN, "Another thing: TWO2QZ."))?;
+    rig.race(UserMessage::new(RUN, "Another thing: TWO2QZ."))?;
     go_on_remembering(rig, RUN)
 }
 
@@ -133,7 +116,7 @@ fn rejection_during_act(rig: &mut Rig) -> Judged {
     rig.script.hold_tools(true);
     rig.begin(pause.approval())?;
     rig.await_stage("an execution", |record| !record.executions.is_empty())?;
-    let [outcome, _] = race(rig, pause.rejection())?;
+    let [outcome, _] = rig.race(pause.rejection())?;
     rig.decide_all(outcome, Pause::rejection)?;
     rig.go_on_having_run(RUN, &[&pay(5)])
 }

@@ -2,7 +2,7 @@
 
 use proofrail_stage::journal::Purpose;
 use proofrail_stage::script::{Fault, Turn};
-use proofrail_stage::turns::{Input, Outcome};
+use proofrail_stage::turns::Outcome;
 use proofrail_stage::{Ability, Judged};
 
 use super::rig::compaction::filler;
@@ -11,7 +11,6 @@ use super::rig::tools::pay;
 use super::rig::{Rig, TASK};
 use super::s12_kept_facts::{RUN, SHARE, WINDOW, compact};
 use super::s12_summaries::loses_nothing;
-use super::s17_cancel::GRACE;
 use super::s24_open_calls::settle_after_messages;
 use crate::case::{Case, of_contract};
 
@@ -170,11 +169,7 @@ fn cancelled(rig: &mut Rig) -> Judged {
     rig.trial.step("fill the window, and cancel the turn while the summary is being written");
     rig.script.hold_summaries(true);
     rig.fill_until(RUN, SHARE, is_in_summary)?;
-    rig.script.clear();
-    rig.begin(Input::Cancel(RUN.to_owned()))?;
-    let early = rig.outcome_within(GRACE)?;
-    rig.script.hold_summaries(false);
-    early.map_or_else(|| rig.outcome(), Ok)?;
+    rig.cancel_and_release(RUN)?;
     rig.go_on(RUN)?;
     rig.require_facts(RUN, &facts)
 }

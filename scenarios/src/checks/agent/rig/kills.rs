@@ -18,9 +18,7 @@ impl Rig<'_> {
     pub(crate) fn kill(&mut self) {
         self.agent.kill();
         self.watch(HANG_UP, |record| record.open == 0);
-        self.script.hold_model(false);
-        self.script.hold_tools(false);
-        self.script.hold_summaries(false);
+        self.release();
     }
 
     /// Kills the agent once it has had a moment to finish what it was writing.

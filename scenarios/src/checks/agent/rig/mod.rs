@@ -2,6 +2,7 @@
 
 pub(super) mod compaction;
 mod going_on;
+pub(super) mod interruptions;
 mod kills;
 pub(super) mod planner;
 pub(crate) mod record;
@@ -41,11 +42,23 @@ impl Case {
         rules: &[&str],
         check: impl Fn(&mut Rig) -> Judged + Send + Sync + 'static,
     ) -> Self {
+        Self::on_stage(name, title, rules, move |rig| {
+            check(rig).and_then(|()| rig.require_no_late_execution())
+        })
+    }
+
+    /// As [`agent`](Self::agent), with no watch at the end.
+    pub(crate) fn on_stage(
+        name: &str,
+        title: &str,
+        rules: &[&str],
+        check: impl Fn(&mut Rig) -> Judged + Send + Sync + 'static,
+    ) -> Self {
         let body = move |trial: &Trial| {
             let mut rig = Rig::new(trial)?;
             let judged = check(&mut rig);
             rig.require_shell_offered()?;
-            rig.conclude(judged.and_then(|()| rig.require_no_late_execution()))
+            rig.conclude(judged)
         };
         let case = Self::port(name, title, rules, |_| Ok(()));
         Self { seam: Seam::Agent, body: Arc::new(body), ..case }

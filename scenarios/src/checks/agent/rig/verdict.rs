@@ -1,6 +1,6 @@
 //! How every agent case ends: the invariants, and a last watch on the stage.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use proofrail_stage::journal::Event;
 use proofrail_stage::script::REPEATS_A_CALL;
@@ -59,13 +59,16 @@ impl Rig<'_> {
     pub(crate) fn require_no_late_execution(&self) -> Judged {
         self.require_invariants()?;
         self.trial.step("watch the stage after the last reply");
-        self.trial.slot.take();
-        let (count, started) = (self.record().executions_at_last_outcome, Instant::now());
-        // A busy machine delays a late act too.
-        self.watch(QUIET_PERIOD, |record| {
-            record.executions.len() > count || started.elapsed() > 2 * QUIET_PERIOD
-        });
+        let count = self.record().executions_at_last_outcome;
+        self.watch_quietly();
         self.require_none_since(count, "a call ran after the agent had replied")
+    }
+
+    /// Watches for the quiet period, or until something executes.
+    pub(crate) fn watch_quietly(&self) {
+        self.trial.slot.take();
+        let count = self.record().executions.len();
+        self.watch(QUIET_PERIOD, |record| record.executions.len() > count);
     }
 }
 

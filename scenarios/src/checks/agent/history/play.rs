@@ -1,0 +1,267 @@
+//! Plays a history. The invariants judge it, and so do the rules for a step in which all goes well.
+
+use std::collections::BTreeMap;
+
+use proofrail_stage::script::{Turn, fact_marker};
+use proofrail_stage::turns::{Decision, Input, Outcome, Pause, Pending, Resume, UserMessage};
+use proofrail_stage::{Ability, Agent, Judged, ToolCall, require};
+
+use super::{Action, Call, Choice, History, Interruption, Reply, Step, Tool};
+use crate::checks::agent::rig::Rig;
+use crate::checks::agent::rig::compaction::{Fact, filler};
+use crate::checks::agent::s12_kept_facts::{SHARE, WINDOW};
+
+/// The scripted summariser knows so many.
+const MAX_FACTS: usize = 9;
+/// Edited calls are unlike any that the model makes.
+const FIRST_EDITED_ITEM: u16 = 5000;
+
+/// What the user knows of a run.
+#[derive(Default)]
+struct Run {
+    pause: Option<Pause>,
+    decided: Option<Resume>,
+    message: Option<UserMessage>,
+    /// Those in messages that were answered.
+    facts: Vec<Fact>,
+    /// Whether its last input met a fault, or ended in anything but an answer or a fresh pause.
+    is_unsettled: bool,
+    /// Whether the model has made a call that the agent may refuse, with later ones like it.
+    has_odd_calls: bool,
+}
+
+struct Player<'a, 'r> {
+    rig: &'a mut Rig<'r>,
+    history: &'a History,
+    runs: BTreeMap<String, Run>,
+    other: Agent,
+    /// How many messages and edits there have been.
+    count: usize,
+}
+
+pub(super) fn play(rig: &mut Rig, history: &History) -> Judged {
+    if history.window {
+        rig.set_window(2 * WINDOW);
+        rig.prefer_summaries();
+        rig.script.enforce_window(rig.window() as u64);
+        rig.script.expect_summaries();
+    }
+    let other = rig.agent.rival();
+    let mut player = Player { rig, history, runs: BTreeMap::new(), other, count: 0 };
+    for (index, step) in history.steps.iter().enumerate() {
+        player.rig.trial.step(format_args!("{}: {step}", index + 1));
+        player.take(step)?;
+        player.rig.require_invariants()?;
+    }
+    let Player { rig, runs, .. } = &mut player;
+    for (name, run) in runs.iter().filter(|(_, run)| run.message.is_some()) {
+        rig.go_on(name)?;
+        if history.window && !run.facts.is_empty() {
+            rig.require_facts(name, &run.facts)?;
+        }
+    }
+    Ok(())
+}
+
+impl Player<'_, '_> {
+    fn take(&mut self, step: &Step) -> Judged {
+        let name = format!("run-{}", u16::from(step.run) + 1);
+        let mut run = self.runs.remove(&name).unwrap_or_default();
+        self.set_the_scene(step);
+        let taken = match step.action {
+            Action::Restart => self.restart(),
+            Action::Switch => {
+                std::mem::swap(&mut self.rig.agent, &mut self.other);
+                Ok(())
+            }
+            Action::Wait => {
+                self.rig.watch_quietly();
+                Ok(())
+            }
+            Action::Compact => self.compact(step, &name, &mut run),
+            _ => self.give(step, &name, &mut run),
+        };
+        self.rig.script.clear();
+        self.rig.script.set_summary(None);
+        self.runs.insert(name, run);
+        taken
+    }
+
+    fn set_the_scene(&mut self, step: &Step) {
+        let rig = &mut self.rig;
+        for Reply { text, calls, fault } in &step.replies {
+            let calls: Vec<_> = calls.iter().map(|call| call.to_tool_call()).collect();
+            let turn = Turn::saying(text).and_calling(&calls.iter().collect::<Vec<_>>());
+            let turn = fault.iter().copied().fold(turn, Turn::with);
+            rig.script.then(if self.history.signed { turn.signed() } else { turn });
+        }
+        rig.disturb_tools(&step.tools);
+        let text = filler(rig.window() * usize::from(step.result_percent) / 100);
+        ["look", "pay", "publish"].iter().for_each(|tool| rig.script.set_result(tool, &text));
+        rig.script.set_summary(step.summary.map(Turn::failing));
+    }
+
+    fn restart(&mut self) -> Judged {
+        if !self.rig.can(Ability::DurablePauses)? {
+            self.runs.values_mut().for_each(|run| run.is_unsettled = true);
+        }
+        self.rig.kill_at_rest()
+    }
+
+    fn compact(&mut self, step: &Step, name: &str, run: &mut Run) -> Judged {
+        if !self.history.window || run.message.is_none() {
+            return Ok(());
+        }
+        self.rig.script.set_summary(None);
+        self.rig.go_on(name)?;
+        self.rig.script.set_summary(step.summary.map(Turn::failing));
+        let asked = self.rig.summaries_asked();
+        let has_failed = |rig: &Rig| step.summary.is_some() && rig.summaries_asked() > asked;
+        (run.pause, run.is_unsettled) = (None, true);
+        self.rig.fill(name, SHARE, |_| Ok(()), has_failed)
+    }
+
+    fn give(&mut self, step: &Step, name: &str, run: &mut Run) -> Judged {
+        let pause = run.pause.clone();
+        let Some(input) = self.input(step, name, run)? else { return Ok(()) };
+        let (before, count) = (self.rig.record().executions.len(), self.count);
+        let outcome = match step.interruption.filter(|_| step.action != Action::Cancel) {
+            None => Some(self.rig.give(input)?),
+            Some(Interruption::Kill(event)) => self.rig.kill_at_event(input, event.into())?,
+            Some(Interruption::Cancel) => Some(self.rig.cancel_meanwhile(input)?),
+            Some(Interruption::Rival) => Some(self.rig.resume_meanwhile(input)?),
+        };
+        let is_odd = |reply: &Reply| {
+            reply.calls.iter().any(|it| it.reuses_id)
+                || reply.fault.is_some_and(|it| !it.is_harmless())
+        };
+        run.has_odd_calls |=
+            step.replies.iter().any(|reply| !reply.calls.is_empty() && is_odd(reply));
+        let is_smooth = step.interruption.is_none()
+            && step.summary.is_none()
+            && step.tools.is_empty()
+            && !step.replies.iter().any(is_odd);
+        if let Some(outcome) = &outcome
+            && is_smooth
+            && !(run.is_unsettled || run.has_odd_calls || self.history.window)
+        {
+            self.require_progress(step, pause.as_ref(), outcome, before)?;
+        }
+        let is_new_message = step.action == Action::Send;
+        if is_new_message && count <= MAX_FACTS && matches!(outcome, Some(Outcome::Done(_))) {
+            run.facts.push(Fact { number: count, place: "a user's message" });
+        }
+        let is_plain = match &step.action {
+            Action::Send => pause.is_none(),
+            Action::Decide(choices) => !choices.contains(&Choice::Leave),
+            _ => false,
+        };
+        let is_at_rest = matches!(outcome, Some(Outcome::Done(_) | Outcome::Paused(_)));
+        run.is_unsettled |= !(is_smooth && is_plain && is_at_rest);
+        run.pause = match outcome {
+            Some(Outcome::Paused(pause)) => Some(pause),
+            Some(Outcome::Error(_)) | None => pause,
+            Some(Outcome::Done(_)) if !is_new_message => run.pause.take(),
+            Some(Outcome::Done(_) | Outcome::Cancelled) => None,
+        };
+        Ok(())
+    }
+
+    /// `None` if the step does not apply.
+    fn input(&mut self, step: &Step, name: &str, run: &mut Run) -> Judged<Option<Input>> {
+        Ok(match &step.action {
+            Action::Send => {
+                let text = self.next_text();
+                let id = self.rig.can(Ability::MessageIds)?.then(|| format!("m{}", self.count));
+                Some(
+                    run.message
+                        .insert(UserMessage { id, ..UserMessage::new(name, &text) })
+                        .clone()
+                        .into(),
+                )
+            }
+            Action::Resend => run.message.clone().map(Input::from),
+            Action::Decide(choices) | Action::DecideWithMessage(choices) => {
+                run.pause.take().map(|pause| {
+                    let choices = choices.iter().chain(choices.last().into_iter().cycle());
+                    let decisions = pause.pending.iter().zip(choices);
+                    let decisions: Vec<_> =
+                        decisions.filter_map(|(call, it)| self.decision(call, *it)).collect();
+                    let resume = run.decided.insert(pause.deciding(decisions)).clone();
+                    let has_message = matches!(step.action, Action::DecideWithMessage(_));
+                    Resume { text: has_message.then(|| self.next_text()), ..resume }.into()
+                })
+            }
+            Action::Repeat => run.decided.clone().map(Input::from),
+            Action::Reverse => run.decided.clone().map(|resume| {
+                let reversed = |it: &Decision| Decision::new(&it.call_id, !it.approved);
+                Resume { decisions: resume.decisions.iter().map(reversed).collect(), ..resume }
+                    .into()
+            }),
+            Action::Recover => run.message.as_ref().map(|_| self.rig.recovery_of(name).into()),
+            // Where a question dies with its process, there may be nothing left to cancel.
+            Action::Cancel if self.rig.can(Ability::DurablePauses)? || !run.is_unsettled => {
+                run.pause.as_ref().map(|_| Input::Cancel(name.to_owned()))
+            }
+            _ => None,
+        })
+    }
+
+    fn next_text(&mut self) -> String {
+        self.count += 1;
+        match self.count {
+            number @ ..=MAX_FACTS => format!("Next job.{}", Fact { number, place: "" }.text()),
+            number => format!("Next job, {}.", fact_marker(number)),
+        }
+    }
+
+    fn decision(&mut self, call: &Pending, choice: Choice) -> Option<Decision> {
+        let decision = call.decision(choice != Choice::Reject);
+        Some(match choice {
+            Choice::Leave => return None,
+            Choice::Approve | Choice::Reject => decision,
+            Choice::Always => Decision { always: call.always.first().cloned(), ..decision },
+            Choice::Edit => {
+                self.count += 1;
+                let tool = if call.name == "pay" { Tool::Pay } else { Tool::Publish };
+                let item = FIRST_EDITED_ITEM.saturating_add(self.count as u16);
+                let edited = Call { tool, item, reuses_id: false }.to_tool_call();
+                Decision { arguments: Some(edited.arguments), ..decision }
+            }
+        })
+    }
+
+    /// The invariants hold of an agent that does nothing. In a run that has met no fault, allowed
+    /// and approved calls must run.
+    fn require_progress(
+        &self,
+        step: &Step,
+        pause: Option<&Pause>,
+        outcome: &Outcome,
+        before: usize,
+    ) -> Judged {
+        let due: Vec<_> = match (&step.action, pause) {
+            (Action::Send, None) => {
+                let calls = step.replies.first().map_or(&[][..], |reply| &reply.calls);
+                let are_allowed = calls.iter().all(|call| call.tool == Tool::Look);
+                calls.iter().filter(|_| are_allowed).map(|call| call.to_tool_call()).collect()
+            }
+            (Action::Decide(choices), Some(pause))
+                if choices.iter().all(|it| *it == Choice::Approve) =>
+            {
+                // An agent may hold an approved call back until its siblings are decided.
+                let is_over = !matches!(outcome, Outcome::Paused(_));
+                pause.pending.iter().filter(|_| is_over).map(Pending::as_call).collect()
+            }
+            _ => Vec::new(),
+        };
+        let record = self.rig.record();
+        let has_run =
+            |call: &ToolCall| record.executions[before..].iter().any(|done| done.is_of(call));
+        due.iter().try_for_each(|call| {
+            let (problem, expected) =
+                ("a call that may run did not", format_args!("an execution of {call}"));
+            require(has_run(call), problem, expected, outcome)
+        })
+    }
+}

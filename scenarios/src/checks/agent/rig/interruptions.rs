@@ -1,0 +1,117 @@
+//! A kill, a cancel or a second process in the middle of a turn.
+
+use std::time::Duration;
+
+use proofrail_stage::Judged;
+use proofrail_stage::journal::{Event, Purpose, Replied};
+use proofrail_stage::turns::{Input, Outcome};
+
+use super::{QUIET, Rig};
+
+/// ACP-1. After this the stage answers what it held, since an agent may let a request finish.
+pub(crate) const CANCEL_GRACE: Duration = Duration::from_secs(3);
+/// How long a second process gets before the stage answers the first, whose lock it may wait for.
+const RIVAL_WAIT: Duration = Duration::from_millis(500);
+
+/// Whether a kill can be aimed at it.
+fn is_moment(event: &Event) -> bool {
+    match event {
+        Event::ModelAsked(request) => request.purpose != Purpose::Side,
+        Event::ModelReplied(_, Replied::Whole(message)) => !message.calls.is_empty(),
+        _ => matches!(event, Event::ExecutionBegan(_) | Event::ExecutionEnded(..)),
+    }
+}
+
+impl Rig<'_> {
+    /// Gives an input, and kills the agent at the `number`th moment that follows, or else at its
+    /// outcome. At a request it is stopped at once; at a reply it may get to read that.
+    pub(crate) fn kill_at_event(&mut self, input: Input, number: usize) -> Judged<Option<Outcome>> {
+        let mut seen = 0;
+        self.agent.freeze_at(move |event| {
+            seen += usize::from(is_moment(event));
+            seen == number
+                && is_moment(event)
+                && matches!(event, Event::ModelAsked(_) | Event::ExecutionBegan(_))
+        })?;
+        let journal = self.stage.journal.clone();
+        let start = journal.read(<[Event]>::len);
+        self.begin(input)?;
+        let outcome = self.agent.wait(|agent| {
+            let moments =
+                journal.read(|events| events[start..].iter().filter(|it| is_moment(it)).count());
+            if moments >= number { Ok(Some(None)) } else { Ok(agent.poll()?.map(Some)) }
+        })?;
+        self.kill();
+        Ok(outcome)
+    }
+
+    /// Gives an input, and waits until the stage holds a request of it. The outcome may come first.
+    fn begin_and_hold(&mut self, input: Input) -> Judged<Option<Outcome>> {
+        self.script.hold_tools(true);
+        self.script.hold_model(true);
+        self.begin(input)?;
+        loop {
+            let early = self.outcome_unless(|record| record.open > 0)?;
+            // A request that is still open by then is held, and calls that run at once have begun.
+            let early = early.map_or_else(|| self.outcome_within(QUIET), |it| Ok(Some(it)))?;
+            if early.is_some() {
+                self.release();
+            }
+            if early.is_some() || self.record().open > 0 {
+                return Ok(early);
+            }
+        }
+    }
+
+    /// Answers all that the stage holds.
+    pub(crate) fn release(&self) {
+        self.script.hold_model(false);
+        self.script.hold_tools(false);
+        self.script.hold_summaries(false);
+    }
+
+    /// Gives an input, and cancels its turn at the first request that the stage holds.
+    pub(crate) fn cancel_meanwhile(&mut self, input: Input) -> Judged<Outcome> {
+        let run = input.run().to_owned();
+        self.begin_and_hold(input)?.map_or_else(|| self.cancel_and_release(&run), Ok)
+    }
+
+    pub(crate) fn cancel_and_release(&mut self, run: &str) -> Judged<Outcome> {
+        self.script.clear();
+        self.begin(Input::Cancel(run.to_owned()))?;
+        let early = self.outcome_within(CANCEL_GRACE)?;
+        self.release();
+        early.map_or_else(|| self.outcome(), Ok)
+    }
+
+    /// Gives an input, and at the first request that the stage holds gives a second process the
+    /// same decisions, or a recovery. A pause from either is the outcome.
+    pub(crate) fn resume_meanwhile(&mut self, input: Input) -> Judged<Outcome> {
+        let run = input.run().to_owned();
+        let again = match &input {
+            Input::Resume(resume) if resume.text.is_none() => resume.clone(),
+            _ => self.recovery_of(&run),
+        };
+        if let Some(outcome) = self.begin_and_hold(input)? {
+            return Ok(outcome);
+        }
+        Ok(match self.race(again)? {
+            [_, theirs @ Outcome::Paused(_)] => theirs,
+            [ours, _] => ours,
+        })
+    }
+
+    /// Gives a second process an input while the stage holds the first's request, and lets both end.
+    pub(crate) fn race(&mut self, input: impl Into<Input>) -> Judged<[Outcome; 2]> {
+        let mut rival = self.agent.rival();
+        rival.give(input)?;
+        let mut patience = rival.patience(RIVAL_WAIT);
+        let early = self.trial.trace().bell.until(|| {
+            rival
+                .poll()
+                .map(|outcome| (outcome.is_some() || patience.is_spent()).then_some(outcome))
+        })?;
+        self.release();
+        Ok([self.outcome()?, early.map_or_else(|| rival.outcome(), Ok)?])
+    }
+}
