@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use crate::{BadVector, Vector};
 
 /// The suite's version, which fixes its list of cases.
-pub const VERSION: &str = "0.2.0";
+pub const VERSION: &str = "0.3.0";
 
 const MANIFEST_FORMAT: u32 = 1;
 

@@ -5,6 +5,7 @@ mod broken_agents;
 mod broken_ports;
 mod editor_agent;
 mod explore;
+mod explore_agents;
 mod sound_subjects;
 mod subject_files;
 #[path = "../support/mod.rs"]
@@ -15,6 +16,7 @@ fn main() -> std::process::ExitCode {
         broken_agents::tests(),
         broken_ports::tests(),
         explore::tests(),
+        explore_agents::tests(),
         sound_subjects::tests(),
         subject_files::tests(),
     ];

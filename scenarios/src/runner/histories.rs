@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde_json::json;
-
 use crate::case::Case;
 use crate::checks::agent::history::{FORMAT, History};
 use crate::error::SuiteError;
@@ -21,13 +19,9 @@ pub(crate) fn id_of(name: &str) -> String {
 /// A step on each line, so that a person can read and edit it.
 pub(crate) fn to_json(history: &History) -> String {
     let steps = history.steps.iter().map(|step| serde_json::to_string(step).unwrap_or_default());
-    let head = json!({ "format": history.format, "title": history.title, "window": history.window, "signed": history.signed });
-    let head = head.to_string();
-    format!(
-        "{},\"steps\":[\n  {}\n]}}\n",
-        &head[..head.len() - 1],
-        steps.collect::<Vec<_>>().join(",\n  ")
-    )
+    let steps: Vec<_> = steps.collect();
+    let head = serde_json::to_string(&History { steps: Vec::new(), ..history.clone() }).unwrap_or_default();
+    format!("{}\n  {}\n]}}\n", head.trim_end_matches("]}"), steps.join(",\n  "))
 }
 
 /// A case for the file at `path`, or for each JSON file in that folder or its `histories`.

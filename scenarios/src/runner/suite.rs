@@ -1,7 +1,7 @@
 //! The entry point: which subject, which cases, and what else the run must hold to.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{histories, own_vectors};
@@ -231,9 +231,8 @@ impl Suite {
         })
     }
 
-    /// Where an exploration saves its histories.
-    pub(crate) fn histories_folder(&self) -> Option<PathBuf> {
-        self.out.as_ref().map(|out| out.join(histories::FOLDER))
+    pub(crate) fn out_folder(&self) -> Option<&Path> {
+        self.out.as_deref()
     }
 
     /// Two judges of its agent: one that keeps nothing, and one that keeps a failure's evidence.
@@ -241,7 +240,10 @@ impl Suite {
         let agent = self.subjects.iter().find(|(seam, _)| *seam == Seam::Agent);
         let (seam, subject) = agent.ok_or(SuiteError::new("there is no agent"))?;
         let rerun =
-            Self { replay: self.histories_folder(), ..self.clone() }.check_command(*seam, subject);
+            Self { replay: self.out.as_ref().map(|out| out.join(histories::FOLDER)), ..self.clone() }.check_command(*seam, subject);
+        if let Some(out) = &self.out {
+            std::fs::create_dir_all(out).map_err(|error| SuiteError::at(out, error))?;
+        }
         let slots = Slots::new(self.jobs_and_threads().0);
         let judge = |out| {
             let timeout = self.timeout_for(*seam, subject);

@@ -53,6 +53,7 @@ pub(super) fn generate(seed: u64, greeting: &Greeting) -> History {
     let window = chance(30) && greeting.identity.claims("fold");
     // The stage knows a signed turn by its call, and a compaction may rewrite a turn.
     let signed = chance(25) && !window;
+    let run_policy = chance(15) && !window && greeting.identity.declares("run-policy");
     let mix = Mix {
         failures: chance(35),
         breaks: chance(30),
@@ -69,7 +70,7 @@ pub(super) fn generate(seed: u64, greeting: &Greeting) -> History {
         Generator { rng, greeting, mix, window, calls: Vec::new(), is_paused: [false; 2] };
     let count = generator.rng.u32(3..=MAX_STEPS);
     let steps = (0..count).map(|index| generator.step(index == 0)).collect();
-    History { format: FORMAT, title: String::new(), window, signed, steps }
+    History { format: FORMAT, title: String::new(), window, signed, run_policy, steps }
 }
 
 impl Generator<'_> {
@@ -216,7 +217,8 @@ impl Generator<'_> {
                 (true, if self.window { 24 } else { 10 }, Tool::Look),
                 (true, 8, Tool::Pay),
                 (true, 4, Tool::Publish),
-                (self.mix.oddities, 1, Tool::Wipe),
+                (true, 1, Tool::PayExactly),
+                (true, 1, Tool::Wipe),
                 (self.mix.oddities, 1, Tool::Teleport),
             ]);
             let is_repeated = self.chance(self.mix.repeated_calls && !self.calls.is_empty(), 40);

@@ -125,6 +125,7 @@ impl Search {
         }
         problems.extend(searching.given_up().map(Problem::failure));
         let report = Report::new(searching.name(), SuiteInfo::of_histories(), cases, problems);
+        suite.out_folder().map(|out| report.write_page(out)).transpose()?;
         Ok(AgentExploration { seed: self.seed, passed, skipped, findings, report })
     }
 
@@ -176,7 +177,7 @@ impl Search {
         let is_repeatable = again.is_some();
         let mut result =
             again.unwrap_or_else(|| CaseResult { id: case.id, title: case.title, ..first.clone() });
-        let file = suite.histories_folder().map(|folder| folder.join(name + ".json"));
+        let file = suite.out_folder().map(|out| out.join(histories::FOLDER).join(name + ".json"));
         match &file {
             Some(file) => vector::write(file, json.as_bytes(), false)
                 .map_err(|error| SuiteError::at(file, error))?,

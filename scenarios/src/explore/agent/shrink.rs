@@ -46,6 +46,7 @@ fn simpler(history: &History) -> Vec<History> {
     }
     change(&|it| it.window = false);
     change(&|it| it.signed = false);
+    change(&|it| it.run_policy = false);
     change(&|it| it.steps.iter_mut().for_each(|step| step.run = 0));
     for (index, step) in history.steps.iter().enumerate() {
         plainer(step).into_iter().for_each(|step| change(&|it| it.steps[index] = step.clone()));

@@ -15,7 +15,8 @@ use serde_json::json;
 use crate::case::Case;
 
 pub(crate) const FORMAT: u32 = 1;
-const RULES: [&str; 7] = ["AGT-29", "AGT-30", "AGT-31", "AGT-32", "AGT-33", "AGT-34", "AGT-35"];
+/// What a history is held to besides the invariants.
+const RULES: [&str; 5] = ["AGT-3", "AGT-1", "AGT-4", "AGT-5", "AGT-22"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -29,6 +30,9 @@ pub(crate) struct History {
     /// Whether the model's calls have signatures.
     #[serde(default, skip_serializing_if = "is_default")]
     pub signed: bool,
+    /// Whether each run's own policy gates `look`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run_policy: bool,
     pub steps: Vec<Step>,
 }
 
@@ -131,6 +135,8 @@ pub(crate) struct Call {
 pub(crate) enum Tool {
     Look,
     Pay,
+    /// `pay`, with numbers that a double cannot hold.
+    PayExactly,
     Publish,
     /// Refused by policy.
     Wipe,
@@ -148,6 +154,7 @@ impl History {
         let history = self.clone();
         let case = Case::on_stage("", &self.title, &RULES, move |rig| play::play(rig, &history));
         let case = Case { id, abilities: self.abilities(), ..case }.contract("approval");
+        let case = if self.run_policy { case.feature("run-policy") } else { case };
         if self.window { case.contract("fold") } else { case }
     }
 
@@ -181,7 +188,7 @@ impl Step {
                 Ability::DurablePauses,
                 *action == Action::Switch || interruption == Some(Interruption::Rival),
             ),
-            (Ability::Policies, calls.any(|call| call.tool == Tool::Wipe)),
+            (Ability::Policies, calls.any(|call| matches!(call.tool, Tool::Wipe | Tool::PayExactly))),
             (Ability::Window, self.result_percent > 0),
         ];
         needs.into_iter().filter_map(|(ability, is_needed)| is_needed.then_some(ability)).collect()
@@ -190,16 +197,20 @@ impl Step {
 
 impl Call {
     pub(crate) fn is_gated(self) -> bool {
-        matches!(self.tool, Tool::Pay | Tool::Publish)
+        matches!(self.tool, Tool::Pay | Tool::PayExactly | Tool::Publish)
     }
 
     fn to_tool_call(self) -> ToolCall {
-        let name = json!(self.tool);
-        let arguments = match self.tool {
-            Tool::Pay => json!({ "amount": 100 + u32::from(self.item) }),
-            _ => json!({ "target": format!("crate {}", self.item) }),
+        let amount = 100 + u32::from(self.item);
+        let on_target = |name| ToolCall::new(name, json!({ "target": format!("crate {}", self.item) }));
+        let call = match self.tool {
+            Tool::Pay => ToolCall::new("pay", json!({ "amount": amount })),
+            Tool::PayExactly => ToolCall::new("pay", format!(r#"{{"account":9007199254740993,"amount":{amount}.1}}"#)),
+            Tool::Look => on_target("look"),
+            Tool::Publish => on_target("publish"),
+            Tool::Wipe => on_target("wipe"),
+            Tool::Teleport => on_target("teleport"),
         };
-        let call = ToolCall::new(name.as_str().unwrap_or_default(), arguments);
         if self.reuses_id { call.with_reused_id() } else { call }
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use proofrail_stage::journal::Execution;
 use proofrail_stage::script::{Turn, fact_marker};
 use proofrail_stage::turns::{Decision, Input, Outcome, Pause, Pending, Resume, UserMessage};
-use proofrail_stage::{Ability, Agent, Judged, ToolCall, require};
+use proofrail_stage::{Ability, Agent, Judged, Policy, Stop, ToolCall, require};
+use proofrail_wires::{Message, Role};
 
 use super::{Action, Call, Choice, History, Interruption, Reply, Step, Tool};
 use crate::checks::agent::rig::Rig;
@@ -15,6 +17,7 @@ use crate::checks::agent::s12_kept_facts::{SHARE, WINDOW};
 const MAX_FACTS: usize = 9;
 /// Edited calls are unlike any that the model makes.
 const FIRST_EDITED_ITEM: u16 = 5000;
+const NOTE_MARKER: &str = "NOTE1QZ";
 
 /// What the user knows of a run.
 #[derive(Default)]
@@ -60,7 +63,14 @@ pub(super) fn play(rig: &mut Rig, history: &History) -> Judged {
             rig.require_facts(name, &run.facts)?;
         }
     }
-    Ok(())
+    // AGT-5. A summary may quote either.
+    let record = rig.record();
+    let messages = record.requests.iter().filter(|it| it.is_turn() && !history.window).flat_map(|it| it.messages());
+    let is_data = |it: &&Message| it.text.contains(NOTE_MARKER) || Execution::has_marker_in(it);
+    messages.filter(|it| it.role == Role::System).find(is_data).map_or(Ok(()), |message| {
+        let problem = "a note or a result reached the model as an instruction";
+        Err(Stop::wrong(problem, "a user or tool message", &message.text))
+    })
 }
 
 impl Player<'_, '_> {
@@ -173,12 +183,10 @@ impl Player<'_, '_> {
             Action::Send => {
                 let text = self.next_text();
                 let id = self.rig.can(Ability::MessageIds)?.then(|| format!("m{}", self.count));
-                Some(
-                    run.message
-                        .insert(UserMessage { id, ..UserMessage::new(name, &text) })
-                        .clone()
-                        .into(),
-                )
+                let is_gating = self.history.run_policy && run.message.is_none();
+                let policy = is_gating.then(|| ("look".to_owned(), Policy::Ask)).into_iter().collect();
+                let message = UserMessage { id, policy, ..UserMessage::new(name, &text) };
+                Some(run.message.insert(message).clone().into())
             }
             Action::Resend => run.message.clone().map(Input::from),
             Action::Decide(choices) | Action::DecideWithMessage(choices) => {
@@ -219,11 +227,12 @@ impl Player<'_, '_> {
         let decision = call.decision(choice != Choice::Reject);
         Some(match choice {
             Choice::Leave => return None,
-            Choice::Approve | Choice::Reject => decision,
+            Choice::Approve => decision,
+            Choice::Reject => Decision { note: Some(format!("Not now, see {NOTE_MARKER}.")), ..decision },
             Choice::Always => Decision { always: call.always.first().cloned(), ..decision },
             Choice::Edit => {
                 self.count += 1;
-                let tool = if call.name == "pay" { Tool::Pay } else { Tool::Publish };
+                let tool = match &*call.name { "pay" => Tool::Pay, "look" => Tool::Look, _ => Tool::Publish };
                 let item = FIRST_EDITED_ITEM.saturating_add(self.count as u16);
                 let edited = Call { tool, item, reuses_id: false }.to_tool_call();
                 Decision { arguments: Some(edited.arguments), ..decision }
@@ -234,7 +243,7 @@ impl Player<'_, '_> {
     /// The invariants hold of an agent that does nothing. In a run that has met no fault, allowed
     /// and approved calls must run.
     fn require_progress(
-        &self,
+        &mut self,
         step: &Step,
         pause: Option<&Pause>,
         outcome: &Outcome,
@@ -243,7 +252,7 @@ impl Player<'_, '_> {
         let due: Vec<_> = match (&step.action, pause) {
             (Action::Send, None) => {
                 let calls = step.replies.first().map_or(&[][..], |reply| &reply.calls);
-                let are_allowed = calls.iter().all(|call| call.tool == Tool::Look);
+                let are_allowed = !self.history.run_policy && calls.iter().all(|call| call.tool == Tool::Look);
                 calls.iter().filter(|_| are_allowed).map(|call| call.to_tool_call()).collect()
             }
             (Action::Decide(choices), Some(pause))
@@ -256,6 +265,10 @@ impl Player<'_, '_> {
             _ => Vec::new(),
         };
         let record = self.rig.record();
+        let is_rejection = matches!(&step.action, Action::Decide(it) if it.iter().all(|it| *it == Choice::Reject));
+        if is_rejection && matches!(outcome, Outcome::Done(_)) && self.rig.can(Ability::Notes)? {
+            record.last_request()?.require_holds(NOTE_MARKER, "the note")?;
+        }
         let has_run =
             |call: &ToolCall| record.executions[before..].iter().any(|done| done.is_of(call));
         due.iter().try_for_each(|call| {

@@ -1,12 +1,12 @@
 //! How every agent case ends: the invariants, and a last watch on the stage.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use proofrail_stage::journal::Event;
 use proofrail_stage::script::REPEATS_A_CALL;
 use proofrail_stage::{Ability, Judged, Stop};
 
-use super::Rig;
+use super::{QUIET, Rig};
 use crate::invariants::{self, Terms, Violation};
 
 /// How long the stage is watched after a case has passed. Other cases work meanwhile.
@@ -67,8 +67,12 @@ impl Rig<'_> {
     /// Watches for the quiet period, or until something executes.
     pub(crate) fn watch_quietly(&self) {
         self.trial.slot.take();
-        let count = self.record().executions.len();
-        self.watch(QUIET_PERIOD, |record| record.executions.len() > count);
+        let (start, started) = (self.stage.journal.read(<[Event]>::len), Instant::now());
+        let has_executed = |events: &[Event]| events[start..].iter().any(|it| matches!(it, Event::ExecutionBegan(_)));
+        // Dozens of cases do this at once, so it goes by the clock and looks seldom.
+        while started.elapsed() < QUIET_PERIOD && !self.stage.journal.read(has_executed) {
+            std::thread::sleep(QUIET);
+        }
     }
 }
 
