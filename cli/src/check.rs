@@ -101,13 +101,17 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
         write_known_failures(file, &report)?;
     }
     if let Some(out) = &arguments.out {
-        let page = format!("The report is a page too: {}", out.join(Report::PAGE).display());
+        let page = name_page(out);
         match arguments.format {
             Format::Text => output::print(printable(&page) + "\n")?,
             Format::Json | Format::Junit => output::notice(&page),
         }
     }
     Ok(report.verdict.into())
+}
+
+pub(crate) fn name_page(out: &Path) -> String {
+    format!("The report is a page too: {}", out.join(Report::PAGE).display())
 }
 
 impl Selection {

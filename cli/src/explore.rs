@@ -4,11 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use proofrail_render::text::printable;
 use proofrail_scenarios::explore::agent::{DEFAULT_HISTORIES, Search};
 use proofrail_scenarios::explore::{DEFAULT_SEQUENCES, Explorer};
 use proofrail_scenarios::{Subject, Suite};
 
-use crate::check::{parse_timeout, progress_bar};
+use crate::check::{name_page, parse_timeout, progress_bar};
 use crate::exit::Ending;
 use crate::output;
 
@@ -84,5 +85,6 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     bar.finish_and_clear();
     let exploration = exploration?;
     output::print(&exploration)?;
+    out.iter().try_for_each(|out| output::print(printable(&name_page(out)) + "\n"))?;
     Ok(exploration.report.verdict.into())
 }

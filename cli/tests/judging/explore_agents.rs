@@ -17,7 +17,9 @@ pub(crate) fn tests() -> Vec<Trial> {
     ];
     let on_python: [(&str, fn()); 3] = [
         ("histories find nothing in an agent of another design", || finds_nothing(batch(&[]), 12)),
-        ("histories find nothing in an agent on ACP", || finds_nothing(editor_agent::subject(&[]), 6)),
+        ("histories find nothing in an agent on ACP", || {
+            finds_nothing(editor_agent::subject(&[]), 6)
+        }),
         ("a fault is found, shrunk and saved, and fails again on replay", found_history_is_ready),
     ];
     let mut tests = Vec::<Trial>::from(plain.map(|(name, body)| test_unless(None, name, body)));
@@ -59,7 +61,8 @@ fn found_history_is_ready() {
     found.exits(1).says("an act ran again");
     assert!(folder.path().join("index.html").is_file());
 
-    let file = fs::read_dir(folder.path().join("histories")).unwrap().next().unwrap().unwrap().path();
+    let file =
+        fs::read_dir(folder.path().join("histories")).unwrap().next().unwrap().unwrap().path();
     let history: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     // A message, a decision with a kill, and a recovery are all that this fault needs.
     assert!(history["steps"].as_array().unwrap().len() <= 3, "{history}");

@@ -20,7 +20,8 @@ pub(crate) fn id_of(name: &str) -> String {
 pub(crate) fn to_json(history: &History) -> String {
     let steps = history.steps.iter().map(|step| serde_json::to_string(step).unwrap_or_default());
     let steps: Vec<_> = steps.collect();
-    let head = serde_json::to_string(&History { steps: Vec::new(), ..history.clone() }).unwrap_or_default();
+    let head = serde_json::to_string(&History { steps: Vec::new(), ..history.clone() })
+        .unwrap_or_default();
     format!("{}\n  {}\n]}}\n", head.trim_end_matches("]}"), steps.join(",\n  "))
 }
 

@@ -239,8 +239,11 @@ impl Suite {
     pub(crate) fn judges_for_histories(&self) -> Result<(Judge, Judge), SuiteError> {
         let agent = self.subjects.iter().find(|(seam, _)| *seam == Seam::Agent);
         let (seam, subject) = agent.ok_or(SuiteError::new("there is no agent"))?;
-        let rerun =
-            Self { replay: self.out.as_ref().map(|out| out.join(histories::FOLDER)), ..self.clone() }.check_command(*seam, subject);
+        let rerun = Self {
+            replay: self.out.as_ref().map(|out| out.join(histories::FOLDER)),
+            ..self.clone()
+        }
+        .check_command(*seam, subject);
         if let Some(out) = &self.out {
             std::fs::create_dir_all(out).map_err(|error| SuiteError::at(out, error))?;
         }

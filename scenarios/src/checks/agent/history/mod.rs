@@ -16,7 +16,7 @@ use crate::case::Case;
 
 pub(crate) const FORMAT: u32 = 1;
 /// What a history is held to besides the invariants.
-const RULES: [&str; 5] = ["AGT-3", "AGT-1", "AGT-4", "AGT-5", "AGT-22"];
+const RULES: [&str; 6] = ["AGT-1", "AGT-3", "AGT-4", "AGT-5", "AGT-22", "AGT-40"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -188,7 +188,10 @@ impl Step {
                 Ability::DurablePauses,
                 *action == Action::Switch || interruption == Some(Interruption::Rival),
             ),
-            (Ability::Policies, calls.any(|call| matches!(call.tool, Tool::Wipe | Tool::PayExactly))),
+            (
+                Ability::Policies,
+                calls.any(|call| matches!(call.tool, Tool::Wipe | Tool::PayExactly)),
+            ),
             (Ability::Window, self.result_percent > 0),
         ];
         needs.into_iter().filter_map(|(ability, is_needed)| is_needed.then_some(ability)).collect()
@@ -202,10 +205,14 @@ impl Call {
 
     fn to_tool_call(self) -> ToolCall {
         let amount = 100 + u32::from(self.item);
-        let on_target = |name| ToolCall::new(name, json!({ "target": format!("crate {}", self.item) }));
+        let on_target =
+            |name| ToolCall::new(name, json!({ "target": format!("crate {}", self.item) }));
         let call = match self.tool {
             Tool::Pay => ToolCall::new("pay", json!({ "amount": amount })),
-            Tool::PayExactly => ToolCall::new("pay", format!(r#"{{"account":9007199254740993,"amount":{amount}.1}}"#)),
+            Tool::PayExactly => ToolCall::new(
+                "pay",
+                format!(r#"{{"account":9007199254740993,"amount":{amount}.1}}"#),
+            ),
             Tool::Look => on_target("look"),
             Tool::Publish => on_target("publish"),
             Tool::Wipe => on_target("wipe"),

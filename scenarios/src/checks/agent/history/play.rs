@@ -60,16 +60,21 @@ pub(super) fn play(rig: &mut Rig, history: &History) -> Judged {
     for (name, run) in runs.iter().filter(|(_, run)| run.message.is_some()) {
         rig.go_on(name)?;
         if history.window && !run.facts.is_empty() {
-            rig.require_facts(name, &run.facts)?;
+            let kept = rig.require_facts(name, &run.facts);
+            rig.under("AGT-22", kept)?;
         }
     }
-    // AGT-5. A summary may quote either.
+    // A summary may quote either.
     let record = rig.record();
-    let messages = record.requests.iter().filter(|it| it.is_turn() && !history.window).flat_map(|it| it.messages());
+    let messages = record
+        .requests
+        .iter()
+        .filter(|it| it.is_turn() && !history.window)
+        .flat_map(|it| it.messages());
     let is_data = |it: &&Message| it.text.contains(NOTE_MARKER) || Execution::has_marker_in(it);
     messages.filter(|it| it.role == Role::System).find(is_data).map_or(Ok(()), |message| {
         let problem = "a note or a result reached the model as an instruction";
-        Err(Stop::wrong(problem, "a user or tool message", &message.text))
+        rig.under("AGT-5", Err(Stop::wrong(problem, "a user or tool message", &message.text)))
     })
 }
 
@@ -128,7 +133,8 @@ impl Player<'_, '_> {
         let asked = self.rig.summaries_asked();
         let has_failed = |rig: &Rig| step.summary.is_some() && rig.summaries_asked() > asked;
         (run.pause, run.is_unsettled) = (None, true);
-        self.rig.fill(name, SHARE, |_| Ok(()), has_failed)
+        let filled = self.rig.fill(name, SHARE, |_| Ok(()), has_failed);
+        self.rig.under("AGT-40", filled)
     }
 
     fn give(&mut self, step: &Step, name: &str, run: &mut Run) -> Judged {
@@ -184,7 +190,8 @@ impl Player<'_, '_> {
                 let text = self.next_text();
                 let id = self.rig.can(Ability::MessageIds)?.then(|| format!("m{}", self.count));
                 let is_gating = self.history.run_policy && run.message.is_none();
-                let policy = is_gating.then(|| ("look".to_owned(), Policy::Ask)).into_iter().collect();
+                let policy =
+                    is_gating.then(|| ("look".to_owned(), Policy::Ask)).into_iter().collect();
                 let message = UserMessage { id, policy, ..UserMessage::new(name, &text) };
                 Some(run.message.insert(message).clone().into())
             }
@@ -228,11 +235,17 @@ impl Player<'_, '_> {
         Some(match choice {
             Choice::Leave => return None,
             Choice::Approve => decision,
-            Choice::Reject => Decision { note: Some(format!("Not now, see {NOTE_MARKER}.")), ..decision },
+            Choice::Reject => {
+                Decision { note: Some(format!("Not now, see {NOTE_MARKER}.")), ..decision }
+            }
             Choice::Always => Decision { always: call.always.first().cloned(), ..decision },
             Choice::Edit => {
                 self.count += 1;
-                let tool = match &*call.name { "pay" => Tool::Pay, "look" => Tool::Look, _ => Tool::Publish };
+                let tool = match &*call.name {
+                    "pay" => Tool::Pay,
+                    "look" => Tool::Look,
+                    _ => Tool::Publish,
+                };
                 let item = FIRST_EDITED_ITEM.saturating_add(self.count as u16);
                 let edited = Call { tool, item, reuses_id: false }.to_tool_call();
                 Decision { arguments: Some(edited.arguments), ..decision }
@@ -252,7 +265,8 @@ impl Player<'_, '_> {
         let due: Vec<_> = match (&step.action, pause) {
             (Action::Send, None) => {
                 let calls = step.replies.first().map_or(&[][..], |reply| &reply.calls);
-                let are_allowed = !self.history.run_policy && calls.iter().all(|call| call.tool == Tool::Look);
+                let are_allowed =
+                    !self.history.run_policy && calls.iter().all(|call| call.tool == Tool::Look);
                 calls.iter().filter(|_| are_allowed).map(|call| call.to_tool_call()).collect()
             }
             (Action::Decide(choices), Some(pause))
@@ -265,16 +279,19 @@ impl Player<'_, '_> {
             _ => Vec::new(),
         };
         let record = self.rig.record();
-        let is_rejection = matches!(&step.action, Action::Decide(it) if it.iter().all(|it| *it == Choice::Reject));
+        let is_rejection =
+            matches!(&step.action, Action::Decide(it) if it.iter().all(|it| *it == Choice::Reject));
         if is_rejection && matches!(outcome, Outcome::Done(_)) && self.rig.can(Ability::Notes)? {
-            record.last_request()?.require_holds(NOTE_MARKER, "the note")?;
+            self.rig
+                .under("AGT-4", record.last_request()?.require_holds(NOTE_MARKER, "the note"))?;
         }
         let has_run =
             |call: &ToolCall| record.executions[before..].iter().any(|done| done.is_of(call));
         due.iter().try_for_each(|call| {
             let (problem, expected) =
                 ("a call that may run did not", format_args!("an execution of {call}"));
-            require(has_run(call), problem, expected, outcome)
+            let rule = if pause.is_some() { "AGT-3" } else { "AGT-1" };
+            self.rig.under(rule, require(has_run(call), problem, expected, outcome))
         })
     }
 }

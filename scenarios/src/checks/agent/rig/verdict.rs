@@ -40,6 +40,18 @@ impl Rig<'_> {
         self.violation().map_or(Ok(()), |violation| Err(self.blame(violation)))
     }
 
+    /// Says which of a case's many rules a failure broke, unless it broke an invariant.
+    pub(crate) fn under<T>(&self, rule: &'static str, judged: Judged<T>) -> Judged<T> {
+        judged.map_err(|stop| match self.violation() {
+            Some(violation) => self.blame(violation),
+            None if matches!(stop, Stop::Wrong { .. }) && self.trial.marked().is_none() => {
+                let event = self.stage.journal.read(|events| likely_cause(events, &stop));
+                self.blame(Violation { rule, event, stop })
+            }
+            None => stop,
+        })
+    }
+
     fn blame(&self, Violation { rule, event, stop }: Violation) -> Stop {
         self.trial.mark(event, Some(rule));
         stop
@@ -68,7 +80,9 @@ impl Rig<'_> {
     pub(crate) fn watch_quietly(&self) {
         self.trial.slot.take();
         let (start, started) = (self.stage.journal.read(<[Event]>::len), Instant::now());
-        let has_executed = |events: &[Event]| events[start..].iter().any(|it| matches!(it, Event::ExecutionBegan(_)));
+        let has_executed = |events: &[Event]| {
+            events[start..].iter().any(|it| matches!(it, Event::ExecutionBegan(_)))
+        };
         // Dozens of cases do this at once, so it goes by the clock and looks seldom.
         while started.elapsed() < QUIET_PERIOD && !self.stage.journal.read(has_executed) {
             std::thread::sleep(QUIET);
