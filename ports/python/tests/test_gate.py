@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import os
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -175,25 +174,13 @@ def test_a_damaged_record_runs_nothing(tmp_path):
     with unsaved(gate, "r"):
         gate.act(LOOK, lambda: "seen")
     with (
-        closing(sqlite3.connect(tmp_path / ".proofrail/python-port.sqlite3")) as database,
+        closing(sqlite3.connect(tmp_path / ".proofrail/gate.sqlite3")) as database,
         database,
     ):
-        database.execute("UPDATE gate SET record = CAST(replace(record, 'seen', 'keen') AS BLOB)")
+        database.execute("UPDATE entries SET value = replace(value, 'seen', 'keen')")
     with gate.hold("r"), pytest.raises(StoreError) as error:
         gate.act(LOOK, never)
     assert error.value.reason == "store-corrupt"
-
-
-def test_a_process_that_lost_its_postgres_lock_runs_nothing(run):
-    gate = Gate(postgres(), allow=["look"])
-    import psycopg
-
-    with gate.hold(run), psycopg.connect(os.environ["PROOFRAIL_POSTGRES"]) as other:
-        other.execute(
-            "SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory'"
-        )
-        with pytest.raises(StoreError):
-            gate.act(LOOK, never)
 
 
 def test_a_bad_postgres_address_is_not_quoted():

@@ -132,8 +132,8 @@ def test_a_tool_that_outlasts_its_hold_still_succeeds(gate, run, is_retried_mean
         go_on.set()
         assert late.result() == "seen"
     with gate.hold(run):
-        assert (gate.act(LOOK, never) == "seen") is not is_retried_meanwhile
-    assert ("ended as ok" in caplog.text) is is_retried_meanwhile
+        assert gate.act(LOOK, never) == "seen"
+    assert not caplog.text
 
 
 def test_an_act_that_the_application_times_out_is_unknown(gate, run):

@@ -13,7 +13,6 @@ import pytest
 from proofrail_port import RefusedError, StoreError, Workspace
 from proofrail_port.approval import Approvals, Call
 from proofrail_port.fold import Event, Fact, Folds, Reason
-from proofrail_port.gate import SqliteStore
 from proofrail_port.lattice import Child, Lattice
 from proofrail_port.store import STORE_PATH
 
@@ -51,8 +50,6 @@ def go_on(workspace, turn):
     folds.commit("s", revision=turn, kind="leaf", stop=turn + 1)
     lattice.checkout("s", lattice.refresh("s").receipt, f"n{turn + 2}")
     lattice.checkpoint("s", lattice.refresh("s").receipt, summary="did", refs=["r"], complete=True)
-    with SqliteStore(workspace.directory).hold("r") as entries:
-        assert entries.swap(f"call{turn}", None, b"begun")
     approvals.begin("allowed", pay(f"a{turn}"))
     approvals.begin(f"begun{turn}", pay("c"))
 
@@ -72,7 +69,6 @@ def ask(directory):
     with ExitStack() as stack:
         try:
             workspace = stack.enter_context(Workspace(directory))
-            entries = stack.enter_context(SqliteStore(directory).hold("r"))
         except StoreError as error:
             return [error.reason]
         approvals, folds, lattice = Approvals(workspace), Folds(workspace), Lattice(workspace)
@@ -85,8 +81,6 @@ def ask(directory):
             partial(approvals.request, "allowed", pay("a0"), "allow"),
             partial(approvals.begin, "allowed", pay("a1")),
             partial(approvals.begin, "allowed", pay("a2")),
-            *(partial(entries.read, key) for key in ("call0", "call1", "call2")),
-            partial(entries.swap, "call0", None, b"again"),
             partial(folds.search, "s", "zebra"),
             partial(folds.search, "s", "only0", 1),
             partial(folds.recall, "s", 0),

@@ -85,5 +85,5 @@ class Commits:
             file.write(b"\0")
             os.fsync(file.fileno())
 
-    def _checksum(self, count: object) -> bytes:
+    def _checksum(self, count: object) -> bytes | str:
         return checksum(str(count).encode(), self._layout)

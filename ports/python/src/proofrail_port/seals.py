@@ -89,6 +89,10 @@ class Seals:
         """Fails unless a query of another table gave what was `set`, or else `None`."""
         _require(self.get(key) == (checksum(row) if isinstance(row, bytes) else row))
 
+    def count(self, prefix: Key) -> int:
+        """How many keys start with `prefix`."""
+        return sum(1 for _ in self._scan(prefix, prefix))
+
     def last_numbers(self, prefix: Key, *start: int) -> Iterator[int]:
         """The number that ends each key with `prefix`, in order of keys, from `start` on."""
         for seal in self._scan(prefix, (*prefix, *start)):

@@ -56,15 +56,15 @@ class Workspace:
         name = os.fspath(directory)
         if not name or "\0" in name:
             raise BadParamsError("dir must be a path: not empty, and without NUL")
-        with _reporting_failures(Path(name)):
+        with reporting_failures(Path(name)):
             self.directory = Path(name).absolute()
         self._path = self.directory / STORE_PATH
         self._commits = Commits(self._path)
-        with _reporting_failures(self._path):
+        with reporting_failures(self._path):
             witnessed = self._commits.witnessed()
             if not os.path.lexists(self._path):
                 self._commits.require_all(0, witnessed)
-                _create(self._path)
+                create(self._path, _EMPTY_STORE)
             self._connection = _open(self._path, self._commits)
 
     def close(self) -> None:
@@ -88,7 +88,7 @@ class Workspace:
     @contextmanager
     def _transaction(self, schema: Schema, begin: str) -> Iterator[sqlite3.Connection]:
         connection = self._connection
-        with _reporting_failures(self._path):
+        with reporting_failures(self._path):
             try:
                 count = _begin(connection, self._path, self._commits, begin)
                 changes = connection.total_changes
@@ -130,7 +130,7 @@ class Workspace:
         self._commits.read_layout(connection)
 
 
-def _create(path: Path) -> None:
+def create(path: Path, script: str) -> None:
     """Links a finished store into place, so an empty file is always damage, never a fresh start."""
     missing_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -139,7 +139,7 @@ def _create(path: Path) -> None:
         publishing(path) as draft,
         closing(sqlite3.connect(draft, isolation_level=None)) as connection,
     ):
-        connection.executescript(_EMPTY_STORE)
+        connection.executescript(script)
     for folder in missing_folders:
         sync_folder(folder.parent)
 
@@ -147,9 +147,9 @@ def _create(path: Path) -> None:
 def _open(path: Path, commits: Commits) -> sqlite3.Connection:
     # Closing a writable connection folds a leftover log into the file, even a refused file.
     if Path(f"{path}-wal").exists():
-        with closing(_connect(path, "ro")) as probe:
+        with closing(connect(path, "ro")) as probe:
             _begin(probe, path, commits, "BEGIN")
-    connection = _connect(path, "rw")
+    connection = connect(path, "rw")
     try:
         is_counted = _begin(connection, path, commits, "BEGIN") > 0
         connection.rollback()
@@ -187,9 +187,15 @@ def _upgrade_format_1(connection: sqlite3.Connection, path: Path, commits: Commi
     connection.rollback()
 
 
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    address = f"{path.as_uri()}?mode={mode}"
-    return sqlite3.connect(address, uri=True, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+def connect(path: Path, mode: str, *, is_shared: bool = False) -> sqlite3.Connection:
+    """Opens a file that exists. A shared connection may be used by one thread after another."""
+    return sqlite3.connect(
+        f"{path.as_uri()}?mode={mode}",
+        uri=True,
+        timeout=_LOCK_WAIT_SECONDS,
+        isolation_level=None,
+        check_same_thread=not is_shared,
+    )
 
 
 def _check_format(connection: sqlite3.Connection, path: Path) -> int:
@@ -208,7 +214,8 @@ def _too_new(what: str, found: int, known: int) -> StoreError:
 
 
 @contextmanager
-def _reporting_failures(path: Path) -> Iterator[None]:
+def reporting_failures(path: Path) -> Iterator[None]:
+    """Turns what SQLite and the system raise into `StoreError`."""
     try:
         yield
     except UnicodeDecodeError as error:  # SQLite's own message quotes a damaged schema.

@@ -1,20 +1,43 @@
-"""A gate around an agent framework's tools: an act needs its own approval, and runs at most once.
+"""A gate around an agent framework's tools: an act needs its own approval, and runs once.
 
 The PostgreSQL store is apart, in `proofrail_port.gate.postgres`.
 """
 
-from proofrail_port.gate.api import Gate, HeldRun
-from proofrail_port.gate.model import Answer, Review, RunBusyError, ToolCall
-from proofrail_port.gate.store import Entries, SqliteStore, Store
+from proofrail_port.gate.acts import Acts
+from proofrail_port.gate.api import Gate
+from proofrail_port.gate.held import Attempt, HeldRun, idempotency_key
+from proofrail_port.gate.model import (
+    Act,
+    Answer,
+    Done,
+    Event,
+    NotDone,
+    Reply,
+    Review,
+    RunBusyError,
+    Tool,
+    ToolCall,
+)
+from proofrail_port.gate.sqlite import SqliteStore
+from proofrail_port.gate.store import Entries, Store
 
 __all__ = [
+    "Act",
+    "Acts",
     "Answer",
+    "Attempt",
+    "Done",
     "Entries",
+    "Event",
     "Gate",
     "HeldRun",
+    "NotDone",
+    "Reply",
     "Review",
     "RunBusyError",
     "SqliteStore",
     "Store",
+    "Tool",
     "ToolCall",
+    "idempotency_key",
 ]

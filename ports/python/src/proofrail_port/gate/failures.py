@@ -5,12 +5,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from proofrail_port.approval.model import Outcome
-from proofrail_port.gate.rules import INTERRUPTED
+from proofrail_port.gate.model import Outcome
+from proofrail_port.gate.rules import INTERRUPTED, Ending
 
 _FAILED = "What the tool did before this error was not undone."
 # What OpenAI's Agents SDK returns by default for any exception, a timeout included.
 _SWALLOWED = "An error occurred while running the tool."
+# How wrappers begin a failure: `Error: …`, `ReadTimeout: …`, `Tool pay failed …`, `{"error": …`.
+_FAILURE_TEXT = re.compile(
+    r"\W*([\w.]+ ){0,3}[\w.]*(error|exception|failed|failure|timeout|timed out)\b"
+    r"(?!\W+(null|false))",
+    re.IGNORECASE,
+)
+_LONGEST_FAILURE = 500
 
 # Clients are known by their words, so that the gate imports none and knows those yet to come.
 _NO_REPLY_CLASS = re.compile(
@@ -26,19 +33,25 @@ _NO_REPLY_MESSAGE = re.compile(
 _NO_REPLY_ERRNOS = (errno.ENETDOWN, errno.ENETRESET, errno.ENETUNREACH, errno.EHOSTUNREACH)
 
 
-def judge(error: BaseException) -> tuple[Outcome, str]:
-    """The outcome, and the result to keep. An error stays unknown inside whatever wraps it."""
+def judge(error: BaseException) -> Ending:
+    """An error stays unknown inside whatever wraps it."""
     found = f"{type(error).__name__}: {_message(error)}"
     if any(map(_leaves_doubt, _chain(error))):
-        return Outcome.UNKNOWN, f"{INTERRUPTED}\n{found}"
-    return Outcome.ERROR, f"{found}\n{_FAILED}"
+        return in_doubt(found)
+    return Ending("error", f"{found}\n{_FAILED}")
 
 
-def judge_result(text: str) -> tuple[Outcome, str]:
-    """A tool that returned has succeeded, unless its framework returned in its place."""
-    if text.startswith(_SWALLOWED):
-        return Outcome.UNKNOWN, f"{INTERRUPTED}\n{text}"
-    return Outcome.OK, text
+def judge_result(text: str) -> Outcome:
+    """A tool that returned has succeeded, unless a wrapper returned a timeout in its place."""
+    is_failure = len(text) <= _LONGEST_FAILURE and _FAILURE_TEXT.match(text)
+    if text.startswith(_SWALLOWED) or (is_failure and _NO_REPLY_MESSAGE.search(text)):
+        return "unknown"
+    return "ok"
+
+
+def in_doubt(text: str) -> Ending:
+    """The ending of an attempt that may have taken effect."""
+    return Ending("unknown", f"{INTERRUPTED}\n{text}")
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

@@ -1,188 +1,304 @@
 """One process's turn at a run: what it has shown, started and delivered."""
 
-import logging
-import secrets
+import json
+import os
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Lock
+from typing import NamedTuple
 
-from proofrail_port.approval import limits
-from proofrail_port.approval.model import Outcome, Reason
 from proofrail_port.errors import BadParamsError, RefusedError, StoreError, quote
 from proofrail_port.gate import rules
-from proofrail_port.gate.ledger import Key, Ledger, key_of
-from proofrail_port.gate.model import Answer, Review, ToolCall
-from proofrail_port.gate.rules import Record
+from proofrail_port.gate.keys import key_of
+from proofrail_port.gate.ledger import Entry, Ledger
+from proofrail_port.gate.model import Answer, Event, NotDone, Reply, Review, RunBusyError, ToolCall
+from proofrail_port.gate.policy import LOG, Policy, emit
+from proofrail_port.gate.record import Record, now, public
+from proofrail_port.gate.review import Draft
+from proofrail_port.gate.rules import Ending
 from proofrail_port.gate.store import Entries, Store
 
 _ENDED = "the gate holds no run here: the hold has ended; run the agent inside `gate.hold(run)`"
 _RETRY_WAITS_SECONDS = (0, 0.05, 0.25)
-_LOG = logging.getLogger("proofrail_port.gate")
 
 
-@dataclass(frozen=True)
-class Act:
-    """A call whose beginning is on record, so that its tool must now run."""
+class Started(NamedTuple):
+    """An act whose start is on record, so that its tool must now run."""
 
-    key: Key
-    call: ToolCall
-    record: Record
+    entry: Entry
+    follows_doubt: bool = False
+    """An earlier attempt may have taken effect, whatever this one says."""
+
+
+class Doubt(NamedTuple):
+    """An unknown act whose tool has a look-up. It must be passed to `Hold.recover`."""
+
+    entry: Entry
 
 
 class Hold:
     """Joins the rules to the ledger. Tools may call it from any thread, and may outlast it."""
 
-    def __init__(self, run: str, store: Store, entries: Entries) -> None:
-        self._run = run
+    def __init__(self, run: str, store: Store, policy: Policy) -> None:
+        self.run = run
+        self.policy = policy
         self._store = store
-        self._ledger: Ledger | None = Ledger(run, entries)
+        self._process = os.getpid()
         self._lock = Lock()
+        self._events: list[Event] = []
+        # These have acts' ids. First, those whose tool or look-up is at work.
         self._running: set[str] = set()
-        # By digest, the calls that the framework has paused at or made since the last review.
-        self._seen: dict[str, Key] = {}
+        # Those that the framework has paused at or made since the last review.
+        self._seen: set[str] = set()
         # Those of them whose outcome or rejection it has been given for the model.
         self._delivered: set[str] = set()
-        # Finished acts whose outcome the store has yet to take.
-        self._unsaved: dict[str, Act] = {}
+        # Those that have ended, and whose outcome the store has yet to take.
+        self._unsaved: dict[str, tuple[Entry, Ending]] = {}
+        # The holds of tools that have outlasted this one.
+        self._covers: dict[str, tuple[ExitStack, Entries]] = {}
+        self._release = ExitStack()
+        try:
+            entries = self._release.enter_context(store.hold(run))
+        except RunBusyError:
+            emit(policy.on_event, Event("busy", run))
+            raise
+        self._ledger: Ledger | None = Ledger(run, entries, policy.show)
 
     def review(self, pending: Mapping[str, ToolCall], answers: Sequence[Answer]) -> Review:
-        """Works all out before it writes, so that a stale answer changes nothing."""
-        keys = {handle: key_of(self._run, call) for handle, call in pending.items()}
-        with self._lock:
+        """Opens the asks that are due, records the answers, and closes what has been left."""
+        keys = {handle: key_of(self.run, call) for handle, call in pending.items()}
+        with self._turn():
             ledger = self._held()
-            entries, records = {}, {}
-            for handle, key in keys.items():
-                self._save(ledger, key.digest)
-                entries[key.digest] = ledger.read(key)
-                record = entries[key.digest].record
-                records[key.digest] = self._asked(record, pending[handle].name, not answers)
-            records = _decided(records, answers)
-            for digest, record in records.items():
-                ledger.write(entries[digest], record)
-            for digest in self._seen.keys() - records.keys() - self._running:
-                self._close(ledger, self._seen[digest])
-            self._seen = {key.digest: key for key in keys.values()}
-            self._delivered = set()
+            draft = Draft(ledger, self.policy)
+            for key in keys.values():
+                draft.ask(key, None if answers else self._delivered - self._running)
+            try:
+                for answer in answers:
+                    draft.decide(answer)
+            except RefusedError:
+                self._events.append(Event("stale", self.run))
+                raise
+            shown = {handle: it for handle, key in keys.items() if (it := draft.latest(key))}
+            effective = {handle: draft.effective(record) for handle, record in shown.items()}
+            for entry, record in draft.changes():
+                self._write(ledger, entry, record)
 
-            shown = {handle: records[key.digest] for handle, key in keys.items()}
-            asks = {rules.ask_id(record): pending[handle] for handle, record in shown.items()}
-            begun = frozenset(rules.ask_id(it) for it in shown.values() if rules.has_begun(it))
-            decided = [it for handle in shown if (it := rules.answer(shown[handle], handle))]
-            if len(decided) < len(shown):
+            current = {record["id"] for record in (*shown.values(), *effective.values())}
+            for act in self._seen - current - self._running:
+                self._close(ledger, act)
+            self._seen, self._delivered = current | self._running, set()
+
+            asks = {record["ask"]: pending[handle] for handle, record in shown.items()}
+            both = (*shown.values(), *effective.values())
+            begun = frozenset(it["ask"] for it in both if rules.last_started(it))
+            if any(record["state"] == "asked" for record in shown.values()):
                 return Review(asks, None, begun)
-            self._delivered = {keys[it.id].digest for it in decided if not it.approved}
+            self._delivered = {it["id"] for it in shown.values() if it["state"] == "rejected"}
+            decided = [rules.answer(it, _earlier(draft, it), key) for key, it in shown.items()]
             return Review(asks, decided, begun)
 
-    def begin(self, call: ToolCall, *, is_allowed: bool) -> Act | str:
-        """The act, if the tool must now run, and otherwise what to tell the model."""
-        key = key_of(self._run, call)
-        with self._lock:
-            ledger = self._held()
-            if key.digest in self._running:
-                return rules.STILL_RUNNING
-            if key.digest in self._unsaved:
-                record = self._unsaved[key.digest].record
-            else:
-                entry = ledger.read(key)
-                record = rules.claim(entry.record, call.name, _new_id(), is_allowed=is_allowed)
-                ledger.write(entry, record)
-            self._seen[key.digest] = key
-            reply = rules.reply(record)
-            (self._running if reply is None else self._delivered).add(key.digest)
-            return Act(key, call, record) if reply is None else reply
+    def edited(self, call: ToolCall) -> ToolCall:
+        """The call with the arguments that its reviewer approved."""
+        key = key_of(self.run, call)
+        with self._turn():
+            entry = self._held().latest(key)
+        if entry is None or "edit" not in entry.record:
+            return call
+        edit = entry.record["edit"]
+        return call._replace(
+            arguments=edit if isinstance(call.arguments, str) else json.loads(edit)
+        )
 
-    def finish(self, act: Act, outcome: Outcome, result: str) -> None:
+    def begin(self, call: ToolCall) -> Started | Doubt | Reply:
+        """Records the call's start if it may run, and otherwise says what to tell the model."""
+        key = key_of(self.run, call)
+        with self._turn():
+            ledger = self._held()
+            draft = Draft(ledger, self.policy)
+            record = draft.latest(key)
+            if record and record["id"] in self._running:
+                return rules.plain_reply(rules.STILL_RUNNING, "running")
+            is_new = record is None or (rules.is_unused(record) and not rules.last_started(record))
+            starts = None
+            if is_new and call.name in self.policy.allowed:
+                starts = draft.start(draft.open(key), allowed=True, askedAt=None)
+            elif record and record["state"] == "approved":
+                starts = draft.start(record)
+            written = {it["id"]: self._write(ledger, old, it) for old, it in draft.changes()}
+            if starts:
+                return self._started(written[starts["id"]])
+            if record is None:
+                return rules.plain_reply(rules.NOT_APPROVED, "asked")
+            self._seen.add(record["id"])
+            if rules.is_in_doubt(record):
+                return self._doubted(ledger, record["id"], call)
+            self._delivered.add(record["id"])
+            is_unused = record["state"] == "asked" or rules.is_unused(record)
+            return rules.reply((_earlier(draft, record) if is_unused else None) or record, call.id)
+
+    def recover(self, doubt: Doubt, finding: Ending | NotDone | None) -> Started | Reply:
+        """Goes on from what the look-up found."""
+        entry = doubt.entry
+        with self._turn():
+            self._stop(entry.record["id"])
+            ledger, record = self._held(), entry.record
+            if finding is None:
+                return self._retried(ledger, entry)
+            if isinstance(finding, Ending):
+                record = rules.finish(record, finding, now())
+            elif rules.has_expired(record, now()):
+                record = rules.settle(record, False, "look-up", None, now())
+            else:
+                return self._started(self._write(ledger, entry, rules.start(record, now())))
+            return self._told(self._write(ledger, entry, record).record)
+
+    def abandon(self, doubt: Doubt) -> None:
+        """Leaves the act unknown, since its look-up was interrupted."""
+        with self._turn():
+            self._stop(doubt.entry.record["id"])
+
+    def finish(self, entry: Entry, ending: Ending, *, is_delivered: bool) -> None:
         """Never raises: whatever becomes of the record, the caller is due the tool's own ending."""
-        digest = act.key.digest
-        with self._lock:
-            self._running.discard(digest)
-            self._unsaved[digest] = Act(
-                act.key, act.call, rules.finish(act.record, outcome, result)
-            )
-            if outcome is Outcome.OK:  # An exception may never reach the model.
-                self._delivered.add(digest)
-            if self._ledger is not None:
+        act = entry.record["id"]
+        with self._turn():
+            self._running.discard(act)
+            self._unsaved[act] = (entry, ending)
+            if is_delivered:
+                self._delivered.add(act)
+            if self._ledger is None:
+                self._save_apart()
+            else:
                 with suppress(Exception):
-                    self._save(self._ledger, digest)
-                return
-        self.save_late()
+                    self._save(self._ledger, act)
 
     def end(self) -> None:
-        """Changes no record: that a hold ended does not show that the framework has saved."""
-        with self._lock:
+        """Closes no act: that a hold ended does not show that the framework has saved."""
+        if os.getpid() != self._process:
+            return  # A forked child is leaving its copy of the parent's block.
+        with self._turn():
+            if self._ledger is None:
+                return
             self._ledger = None
+            with self._release:
+                for act in self._running:
+                    with suppress(Exception):
+                        stack = ExitStack()
+                        cover = stack.enter_context(self._store.hold(rules.cover_of(act)))
+                        self._covers[act] = (stack, cover)
+                self._save_apart()
 
-    def save_late(self) -> None:
-        """Takes the run again for outcomes that came after the hold, or that the store refused."""
-        with self._lock:
+    def _doubted(self, ledger: Ledger, act: str, call: ToolCall) -> Started | Doubt | Reply:
+        if act in self._unsaved:
+            entry, ending = self._unsaved[act]
+            return self._told(rules.finish(entry.record, ending, now()))
+        try:
+            with self._store.hold(rules.cover_of(act)):
+                entry = ledger.named(act, call.name)  # Its tool may have ended just now.
+        except RunBusyError:
+            return self._told(ledger.named(act, call.name).record)
+        entry = self._write(ledger, entry, rules.interrupt(entry.record))
+        if not rules.may_recover(entry.record):
+            return self._told(entry.record)
+        if self.policy.tool(call.name).look_up is None:
+            return self._retried(ledger, entry)
+        self._running.add(act)
+        return Doubt(entry)
+
+    def _retried(self, ledger: Ledger, entry: Entry) -> Started | Reply:
+        record, name = entry.record, entry.record["tool"]
+        is_idempotent = self.policy.tool(name).idempotent
+        if not (is_idempotent and rules.may_retry(record, now(), self.policy.oldest_key(name))):
+            return self._told(record)
+        started = self._started(self._write(ledger, entry, rules.start(record, now())))
+        return started._replace(follows_doubt=True)
+
+    def _started(self, entry: Entry) -> Started:
+        self._seen.add(entry.record["id"])
+        self._running.add(entry.record["id"])
+        return Started(entry)
+
+    def _told(self, record: Record) -> Reply:
+        self._delivered.add(record["id"])
+        return rules.reply(record, record["callId"])
+
+    def _stop(self, act: str) -> None:
+        self._running.discard(act)
+        if act in self._covers:
+            self._covers.pop(act)[0].close()
+
+    def _close(self, ledger: Ledger, act: str) -> None:
+        # An act that stays open is at worst answered from its record, so this fails no request.
+        with suppress(StoreError):
+            if entry := ledger.read(act):
+                self._write(ledger, entry, rules.close(entry.record))
+
+    def _save(self, ledger: Ledger, act: str) -> None:
+        started, ending = self._unsaved[act]
+        try:
+            self._write(ledger, started, rules.finish(started.record, ending, now()))
+        except RunBusyError:  # The act was closed or given up meanwhile, or the hold is lost.
+            entry = ledger.named(act, started.record["tool"])
+            record = entry.record
+            if rules.is_in_doubt(record) and record["attempts"] == started.record["attempts"]:
+                self._write(ledger, entry, rules.finish(record, ending, now()))
+            elif record["state"] != ending.outcome:
+                self._warn(act, f"it is on record as {record['state']}")
+        del self._unsaved[act]
+
+    def _save_apart(self) -> None:
+        """Records outcomes under their acts' own holds, since another may have the run by now."""
+        for act in list(self._unsaved):
             failure = None
             for wait in _RETRY_WAITS_SECONDS:
-                if not self._unsaved:
-                    return
                 time.sleep(wait)
                 try:
-                    with self._store.hold(self._run) as entries:
-                        for digest in list(self._unsaved):
-                            self._save(Ledger(self._run, entries), digest)
+                    stack, cover = self._covers.pop(act, (ExitStack(), None))
+                    with stack:
+                        if cover is None:
+                            cover = stack.enter_context(self._store.hold(rules.cover_of(act)))
+                        self._save(Ledger(self.run, cover, self.policy.show), act)
                 except Exception as error:
                     failure = error
-            for act in self._unsaved.values():
-                self._warn(act, failure)
-            self._unsaved.clear()
+                if act not in self._unsaved:
+                    break
+            else:
+                self._warn(act, f"it stays on record as unknown: {failure}")
+                del self._unsaved[act]
 
-    def _asked(self, record: Record, name: str, may_repeat: bool) -> Record:
-        """A review that carries answers is a client's request, and perhaps its retry."""
-        if may_repeat and record.run.id in self._delivered - self._running:
-            # The framework had the outcome, went on, and paused again: the model repeats the call.
-            record = rules.close(record)
-        return rules.ask(record, name, _new_id(), may_repeat=may_repeat)
+    def _warn(self, act: str, fate: str) -> None:
+        started, ending = self._unsaved[act]
+        call = quote(started.record["callId"])
+        LOG.warning("call %s of run %s ended as %s, and %s", call, quote(self.run), ending[0], fate)
+        ended = rules.finish(started.record, ending, now())
+        self._events.append(Event("unsaved", self.run, public(ended)))
 
-    def _close(self, ledger: Ledger, key: Key) -> None:
-        # A call that stays open is at worst answered from its record, so this fails no request.
-        with suppress(StoreError):
-            self._save(ledger, key.digest)
-            entry = ledger.read(key)
-            ledger.write(entry, rules.close(entry.record))
-
-    def _save(self, ledger: Ledger, digest: str) -> None:
-        if act := self._unsaved.get(digest):
-            entry = ledger.read(act.key)
-            stored = entry.record
-            if rules.is_in_flight(stored) and rules.ask_id(stored) == rules.ask_id(act.record):
-                ledger.write(entry, act.record)
-            elif stored != act.record:
-                self._warn(act, "a retry came first")
-            del self._unsaved[digest]
-
-    def _warn(self, act: Act, cause: object) -> None:
-        approval = act.record.run.approval
-        message = "call %s of run %s ended as %s, and stays on record as unknown: %s"
-        outcome = approval and approval.outcome
-        _LOG.warning(message, quote(act.call.id), quote(self._run), outcome, cause)
+    def _write(self, ledger: Ledger, entry: Entry | None, record: Record) -> Entry:
+        written = ledger.write(entry, record)
+        if entry is None or entry.record["state"] != record["state"]:
+            self._events.append(Event(record["state"], self.run, public(written.record)))
+        return written
 
     def _held(self) -> Ledger:
         if self._ledger is None:
             raise BadParamsError(_ENDED)
+        for act in list(self._unsaved):
+            with suppress(StoreError, RunBusyError):
+                self._save(self._ledger, act)
         return self._ledger
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """The hook is called outside the lock, so it may use the gate."""
+        events: list[Event] = []
+        try:
+            with self._lock:
+                self._events = events
+                yield
+        finally:
+            for event in events:
+                emit(self.policy.on_event, event)
 
-def _new_id() -> str:
-    """Drawn afresh for each ask, so that only the review which opens the ask can give it out."""
-    return secrets.token_hex(16)
 
-
-def _decided(records: dict[str, Record], answers: Sequence[Answer]) -> dict[str, Record]:
-    digests = {rules.ask_id(record): digest for digest, record in records.items()}
-    records = dict(records)
-    for ask_id, approved, note in answers:
-        is_typed = isinstance(ask_id, str) and isinstance(approved, bool)
-        if not (is_typed and isinstance(note, str | None)):
-            raise BadParamsError("an answer is an id, True or False, and a note or None")
-        limits.check(note=note)
-        if ask_id not in digests:
-            message = f"no pending call has the id {quote(ask_id)}; show the run's asks again"
-            raise RefusedError(Reason.APPROVAL_STALE, message)
-        records[digests[ask_id]] = rules.decide(records[digests[ask_id]], approved, note)
-    return records
+def _earlier(draft: Draft, record: Record) -> Record | None:
+    return draft.get(record["earlier"], record["tool"]) if "earlier" in record else None

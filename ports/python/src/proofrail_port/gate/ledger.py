@@ -1,103 +1,114 @@
-"""The calls of one held run, as sealed records in a store."""
+"""The acts of one held run, as entries of a store."""
 
-import json
-import secrets
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from proofrail_port.approval.codec import approval_json, read_approval
-from proofrail_port.approval.model import Role, Run, Unit
 from proofrail_port.canonical import digest
-from proofrail_port.errors import BadParamsError, StoreError, quote
+from proofrail_port.errors import damaged, quote
+from proofrail_port.gate import earlier, rules
+from proofrail_port.gate.keys import Key
 from proofrail_port.gate.model import RunBusyError, ToolCall
-from proofrail_port.gate.rules import Record
+from proofrail_port.gate.record import Record, changed, now, seal, unseal
 from proofrail_port.gate.store import Entries
-from proofrail_port.gate.values import comparable
-from proofrail_port.records import seal, unseal
-
-_FORMAT = 2
 
 
-class Key(NamedTuple):
-    """Where a call is kept. A change to its run, id, name or arguments makes another call."""
-
-    digest: str
-    in_format_1: str | None
-    """Format 1 digested the arguments as they were spelled."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A call's record, and the bytes that a write of it must find unchanged."""
+class Entry(NamedTuple):
+    """An act, and the value that a write of it must find unchanged."""
 
     record: Record
     stored: bytes | None
 
 
-def key_of(run: str, call: ToolCall) -> Key:
-    """Taken once, before the tool runs, since a tool may change its arguments in place."""
-    if not all(isinstance(text, str) and text for text in (call.id, call.name)):
-        raise BadParamsError("a call's id and name must be strings that are not empty")
-    try:
-        arguments = comparable(call.arguments)
-    except (TypeError, ValueError, RecursionError) as error:
-        message = f"the arguments of call {quote(call.id)} are not JSON: {error}"
-        raise BadParamsError(message) from error
-    in_format_1 = None
-    with suppress(TypeError, ValueError, RecursionError):
-        spelled = call.arguments if isinstance(call.arguments, str) else dict(call.arguments)
-        in_format_1 = digest(json.dumps([run, call.id, call.name, spelled], sort_keys=True))
-    return Key(digest(json.dumps([_FORMAT, run, call.id, call.name, arguments])), in_format_1)
+def pruned_key(run: str) -> str:
+    """Where the note of a run's pruned calls is kept."""
+    return f"pruned/{digest(run)}"
 
 
 class Ledger:
-    """Reads and writes the records of a run whose lock is held."""
+    """Reads and writes the acts of a run that is held. `show` gives a call's masked arguments."""
 
-    def __init__(self, run: str, entries: Entries) -> None:
+    def __init__(self, run: str, entries: Entries, show: Callable[[ToolCall], str]) -> None:
         self._run = run
         self._entries = entries
+        self._show = show
 
-    def read(self, key: Key) -> Entry:
-        """The call's record, which is blank if the call is new."""
-        stored = self._entries.read(key.digest)
-        if stored is not None:
-            return Entry(_decode(key.digest, stored), stored)
-        if key.in_format_1 and (old := self._entries.read(key.in_format_1)) is not None:
-            return self._migrate(key.digest, key.in_format_1, old)
-        run = Run(key.digest, Unit.INVOCATIONS, Role.MAIN, secrets.token_hex(16))
-        return Entry(Record(run), None)
+    def latest(self, key: Key) -> Entry | None:
+        """The call's act with the highest number, in a count of reads that is logarithmic in it."""
+        low, state = self._pruned.get(key.digest, (0, None))
+        found = None
+        if low:
+            found = Entry(rules.pruned(rules.act_id(key.digest, low), key.call.name, state), None)
+        step, is_past = 1, False
+        while step and (found is None or found.record.get("closed")):
+            if entry := self.read(rules.act_id(key.digest, low + step)):
+                found, low = entry, low + step
+            is_past = is_past or entry is None
+            step = step // 2 if is_past else step * 2
+        return found or self._adopt(key)
 
-    def write(self, entry: Entry, record: Record) -> None:
-        """Replaces the entry's record, if `record` differs."""
-        if record != entry.record:
-            self._swap(record.run.id, entry.stored, record)
+    def read(self, act: str) -> Entry | None:
+        """The act with this id, if it is stored."""
+        stored = self._entries.read(act)
+        return None if stored is None else Entry(unseal(act, stored), stored)
 
-    def _migrate(self, key: str, old_key: str, old: bytes) -> Entry:
-        record = _decode(old_key, old)
-        # The old place comes first: a release that reads only format 1 then refuses the call.
-        self._swap(old_key, old, record)
-        record = replace(record, run=replace(record.run, id=key))
-        return Entry(record, self._swap(key, None, record))
+    def named(self, act: str, tool: str) -> Entry:
+        """An act that another one names, and which must therefore exist or have been pruned."""
+        call_digest, number = rules.split_id(act)
+        last, state = self._pruned.get(call_digest, (-1, None))
+        if number <= last:
+            return Entry(rules.pruned(act, tool, state), None)
+        if entry := self.read(act):
+            return entry
+        raise damaged(f"the gate's record {quote(act)}", "it is missing")
 
-    def _swap(self, key: str, old: bytes | None, record: Record) -> bytes:
-        run = record.run
-        approvals = (run.approval, record.earlier)
-        approval, earlier = (approval_json(it) if it else None for it in approvals)
-        new = seal(key, [_FORMAT, run.marker, run.count, approval, run.begun, earlier])
-        # The lock makes a rival rare. This makes one harmless, should the lock ever fail.
-        if not self._entries.swap(key, old, new):
+    def blank(self, key: Key, number: int) -> Record:
+        """A new act of the call, which waits for an answer."""
+        call = key.call
+        act = rules.act_id(key.digest, number)
+        record = Record(id=act, run=self._run, callId=call.id, tool=call.name, state="asked")
+        return changed(record, arguments=self._show(call))
+
+    def write(self, entry: Entry | None, record: Record) -> Entry:
+        """Replaces the entry, if `record` differs, or adds one."""
+        if entry is not None and record == entry.record:
+            return entry
+        record = changed(record, changedAt=now())
+        new = seal(record["id"], record)
+        if not self._entries.swap(record["id"], entry and entry.stored, new):
             raise RunBusyError(self._run)
-        return new
+        return Entry(record, new)
 
+    @cached_property
+    def _pruned(self) -> dict[str, Any]:
+        """Read once, since pruning needs the hold too."""
+        key = pruned_key(self._run)
+        stored = self._entries.read(key)
+        return {} if stored is None else unseal(key, stored)["calls"]
 
-def _decode(key: str, stored: bytes) -> Record:
-    version, *members = unseal(key, stored)
-    if version not in (1, _FORMAT):
-        message = f"the gate's record {key} has format {version}; upgrade proofrail-port"
-        raise StoreError("store-failed", message)
-    padded: list[Any] = [*members, None] if version == 1 else members
-    marker, count, approval, begun, earlier = padded
-    approval, earlier = (it and read_approval(it, "approval") for it in (approval, earlier))
-    run = Run(key, Unit.INVOCATIONS, Role.MAIN, marker, False, count, approval, begun)
-    return Record(run, earlier)
+    def _adopt(self, key: Key) -> Entry | None:
+        """Gives the call's act from an earlier store its new id, its run and its arguments."""
+        found = [entry for it in key.earlier_digests() if (entry := self._read_earlier(it))]
+        if not found:
+            return None
+        old = max(found, key=lambda entry: earlier.weight(entry.record))
+        record = changed(old.record, **self.blank(key, 1))
+        adopted = self.write(None, changed(record, state=old.record["state"]))
+        for entry in found:
+            # If both packages ran the call, the operator must still see the second execution.
+            if entry is old or not rules.has_started(entry.record):
+                self.write(entry, changed(entry.record, state="moved"))
+        return adopted
+
+    def _read_earlier(self, key: str) -> Entry | None:
+        stored = self._entries.read(key)
+        if stored is None:
+            return None
+        if not stored.startswith(b"[", 8):
+            record = unseal(key, stored)
+            return None if record["state"] == "moved" else Entry(record, stored)
+        # An application's own store cannot be listed, so its records are converted one by one.
+        acts = earlier.from_python([(key, stored)])
+        for replaced in acts[:-1]:
+            self._entries.swap(replaced["id"], None, seal(replaced["id"], replaced))
+        return Entry(acts[-1], stored) if acts else None

@@ -23,6 +23,7 @@ _MAX_INTEGER_BITS = 14_000  # Python refuses to write an `int` of more than 4,30
 _ADDRESSES = (IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 _WRITTEN_AS_TEXT = (Decimal, Fraction, PurePath, UUID, *_ADDRESSES)
 _BYTES = (bytes, bytearray, memoryview)
+_encode_string = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def result_text(result: object) -> str:
@@ -33,10 +34,20 @@ def result_text(result: object) -> str:
     return str(plain) if isinstance(result, _BYTES) else json.dumps(plain)
 
 
-def comparable(arguments: object) -> str:
-    """One spelling for all equal JSON values. Text that is no JSON object or array stays text."""
+def is_plain_json(result: object, text: str) -> bool:
+    """Whether parsing the result's text gives the result back."""
+    if result is not None and type(result) not in (dict, list, bool, int, float):
+        return False
+    try:
+        return bool(json.loads(text) == result)
+    except Exception:  # Comparing runs the code of whatever the result holds.
+        return False
+
+
+def comparable(arguments: object) -> Any:
+    """A JSON value with exact numbers. Text that is no JSON object or array stays text."""
     if not isinstance(arguments, str):
-        return _spelled(_Arguments().plain(arguments))
+        return _Arguments().plain(arguments)
     try:
         value = json.loads(
             arguments.strip(" \t\r\n") or "{}",
@@ -44,9 +55,43 @@ def comparable(arguments: object) -> str:
             parse_float=Decimal,
             object_pairs_hook=_without_repeats,
         )
-        return _spelled(value if isinstance(value, dict | list) else arguments)
     except (ValueError, ArithmeticError, RecursionError):
-        return _spelled(arguments)
+        return arguments
+    return value if isinstance(value, dict | list) else arguments
+
+
+def plain_arguments(arguments: object) -> Any:
+    """A copy of the arguments as `json.loads` would give them. Raises if they are not JSON."""
+    if isinstance(arguments, str):
+        return json.loads(arguments.strip(" \t\r\n") or "{}")
+    return _Arguments().plain(arguments)
+
+
+def spelled(value: Any, *, is_ascii: bool = False) -> str:
+    """One spelling for all equal values: sorted keys, and numbers as digits and a power of ten.
+
+    Strings and keys are as in RFC 8785. With `is_ascii` they are as in this package's format 2.
+    """
+    string = json.dumps if is_ascii else json_string
+
+    def spell(value: Any) -> str:
+        if isinstance(value, str):
+            return string(value)
+        if isinstance(value, dict):
+            keys = sorted(value, key=str if is_ascii else _utf_16)
+            return "{" + ",".join([f"{string(key)}:{spell(value[key])}" for key in keys]) + "}"
+        if isinstance(value, list):
+            return "[" + ",".join(map(spell, value)) + "]"
+        return _scalar(value)
+
+    return spell(value)
+
+
+def json_string(text: str) -> str:
+    """As JavaScript's `JSON.stringify` writes it, which escapes a lone surrogate."""
+    if not text.isascii():
+        text = _utf_16(text).decode("utf-16-be", "surrogatepass")
+    return _encode_string(text).encode(errors="backslashreplace").decode()
 
 
 class _Arguments:
@@ -171,13 +216,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _spelled(value: Any) -> str:
-    """JSON with sorted keys, and each number as its exact digits and a power of ten."""
-    if isinstance(value, dict):
-        members = [f"{json.dumps(key)}:{_spelled(value[key])}" for key in sorted(value)]
-        return "{" + ",".join(members) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_spelled, value)) + "]"
+def _utf_16(text: str) -> bytes:
+    return text.encode("utf-16-be", "surrogatepass")
+
+
+def _scalar(value: Any) -> str:
     if isinstance(value, float) and math.isfinite(value):
         value = Decimal(float.__repr__(value))
     if isinstance(value, bool) or not isinstance(value, int | Decimal):
