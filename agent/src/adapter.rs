@@ -1,8 +1,10 @@
 //! The reference agent behind the agent protocol.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 
 use proofrail_core::approval::{Decision, Policy, Role};
 use proofrail_core::fold::{self, Mode, SEARCH_TOOL, Trigger};
@@ -10,15 +12,30 @@ use proofrail_core::rpc::{self, Params, Reply, RpcError};
 use proofrail_core::{Workspace, lattice};
 use proofrail_wires::{Endpoint, EndpointOptions, Wire};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
+use crate::cancel::Cancel;
 use crate::error::AgentError;
 use crate::model::Model;
-use crate::run::{Agent, Answer, Rest};
+use crate::run::{Agent, Answer, Rest, Run};
 use crate::stage::{StagePerson, StageTools};
 use crate::tools::{Tool, object, text};
 
 const PROTOCOL: u32 = 1;
+const FEATURES: [&str; 11] = [
+    "always-allow",
+    "argument-caps",
+    "cancel",
+    "compact",
+    "delegation",
+    "edited-arguments",
+    "message-ids",
+    "message-with-decisions",
+    "pin",
+    "resume-context",
+    "run-policy",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,18 +61,19 @@ struct Config {
 }
 
 #[derive(Deserialize)]
-struct Compact {
+struct OnRun {
     run: String,
 }
 
 #[derive(Deserialize)]
-struct Send {
+struct Message {
     run: String,
     text: String,
     #[serde(default)]
     policy: BTreeMap<String, Policy>,
     #[serde(default)]
     pin: bool,
+    id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +81,7 @@ struct Resume {
     run: String,
     decisions: Vec<WireDecision>,
     context: Option<String>,
+    text: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,44 +90,108 @@ struct WireDecision {
     call_id: String,
     approved: bool,
     note: Option<String>,
+    arguments: Option<String>,
+    #[serde(default)]
+    always: bool,
 }
 
-/// Serves the agent protocol until `input` ends. A `mode` stands over the one in `initialize`.
+/// As much of a line as tells a cancel from a request, and names its run.
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<IgnoredAny>,
+    method: String,
+    params: OnRun,
+}
+
+/// What `initialize` set up.
+struct Adapter {
+    agent: Agent,
+    tool_url: String,
+}
+
+/// Serves the agent protocol until `input` ends. A `mode` overrides the one in `initialize`.
+///
+/// Requests are answered in order on another thread, so that this one hears a cancel at once.
 pub fn serve_adapter(
     input: impl BufRead,
-    output: impl Write,
+    mut output: impl Write + Send,
     mode: Option<Mode>,
 ) -> io::Result<()> {
-    let mut agent = None;
-    rpc::serve(input, output, |line| {
-        rpc::answer(line, |method, params| dispatch(&mut agent, mode, method, params))
+    let (requests, queue) = mpsc::channel::<(Vec<u8>, Cancel)>();
+    let answer_all = move || {
+        let mut adapter = None;
+        queue.into_iter().try_for_each(|(line, cancel)| {
+            let handle =
+                |method: &str, params: Params| dispatch(&mut adapter, mode, method, params, cancel);
+            output.write_all((rpc::answer(&line, handle) + "\n").as_bytes())?;
+            output.flush()
+        })
+    };
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().spawn_scoped(scope, answer_all)?;
+        let mut latest = HashMap::<String, Cancel>::new();
+        let reading = rpc::serve(input, io::sink(), move |line| {
+            let cancel = Cancel::default();
+            match serde_json::from_slice(line) {
+                Ok(Envelope { id: None, method, params }) if method == "agent.cancel" => {
+                    latest.get(&params.run).into_iter().for_each(Cancel::set);
+                    return String::new();
+                }
+                Ok(Envelope { params, .. }) => drop(latest.insert(params.run, cancel.clone())),
+                Err(_) => {}
+            }
+            // The worker ends early only if the output is closed, which its result says.
+            let _ = requests.send((line.to_vec(), cancel));
+            String::new()
+        });
+        reading.and(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 
-fn dispatch(agent: &mut Option<Agent>, mode: Option<Mode>, method: &str, params: Params) -> Reply {
-    let rest = match (method, agent.as_ref()) {
-        ("initialize", _) => {
-            *agent = Some(build(params.decode()?, mode)?);
+fn dispatch(
+    adapter: &mut Option<Adapter>,
+    mode: Option<Mode>,
+    method: &str,
+    params: Params,
+    cancel: Cancel,
+) -> Reply {
+    match method {
+        "initialize" => {
+            *adapter = Some(build(params.decode()?, mode)?);
             return Ok(identity(mode));
         }
-        ("agent.send", Some(agent)) => send(agent, params.decode()?),
-        ("agent.resume", Some(agent)) => resume(agent, params.decode()?),
-        ("agent.compact", Some(agent)) => {
-            let Compact { run } = params.decode()?;
-            let folded = agent
-                .hold(&run, Role::Main, None)
+        "agent.send" | "agent.resume" | "agent.cancel" | "agent.compact" => {}
+        _ => return Err(RpcError::unknown_method(method)),
+    }
+    let Adapter { agent, tool_url } = adapter.as_mut().ok_or_else(RpcError::not_initialized)?;
+    agent.toolbox = Box::new(StageTools { url: tool_url.clone(), cancel: cancel.clone() });
+    let hold = |run: &str| agent.hold(run, Role::Main, None);
+    let rest = match method {
+        "agent.send" => {
+            let Message { run, text, policy, pin, id } = params.decode()?;
+            let send = |run: &mut Run| run.send_once(&text, pin, id.as_deref());
+            agent.open(&run, policy).and_then(|run| until_cancelled(run, cancel, send))
+        }
+        "agent.resume" => {
+            let params: Resume = params.decode()?;
+            hold(&params.run)
+                .and_then(|run| until_cancelled(run, cancel, |run| resume(run, params)))
+        }
+        "agent.cancel" => {
+            let OnRun { run } = params.decode()?;
+            hold(&run).and_then(|mut run| run.cancel_turn()).map(|()| Rest::Cancelled)
+        }
+        _ => {
+            let OnRun { run } = params.decode()?;
+            let folded = hold(&run)
                 .and_then(|mut run| Ok(run.fold(Trigger::Manual)? || run.fold(Trigger::Overflow)?));
             return Ok(json!({ "compacted": folded.map_err(RpcError::other)? }));
         }
-        ("agent.send" | "agent.resume" | "agent.compact", None) => {
-            return Err(RpcError::not_initialized());
-        }
-        _ => return Err(RpcError::unknown_method(method)),
     };
     rest.map(to_outcome).map_err(RpcError::other)
 }
 
-fn build(params: Initialize, mode: Option<Mode>) -> Result<Agent, RpcError> {
+fn build(params: Initialize, mode: Option<Mode>) -> Result<Adapter, RpcError> {
     if params.protocol != PROTOCOL {
         return Err(RpcError::bad_params(format_args!("protocol: only {PROTOCOL} is served")));
     }
@@ -125,23 +208,23 @@ fn build(params: Initialize, mode: Option<Mode>) -> Result<Agent, RpcError> {
         .map_err(|error| RpcError::bad_params(format_args!("modelUrl: {error}")))?;
     let model =
         |name: &str| Model { endpoint: endpoint.clone(), name: name.to_owned(), max_tokens: None };
-    Ok(Agent {
+    let agent = Agent {
         model: model("agent"),
         summariser: model("summary"),
         delegate: params.delegate.map(|name| (delegate_tool(&name), model("child"))),
         dir: params.dir,
         tools: params.tools,
-        toolbox: Box::new(StageTools { url: params.tool_url }),
+        toolbox: Box::new(StageTools { url: params.tool_url.clone(), cancel: Cancel::default() }),
         person: Box::new(StagePerson { url: params.person_url }),
         fold,
         lattice,
         offer,
-    })
+    };
+    Ok(Adapter { agent, tool_url: params.tool_url })
 }
 
 fn identity(mode: Option<Mode>) -> Value {
-    let mut features =
-        vec!["argument-caps", "compact", "delegation", "pin", "resume-context", "run-policy"];
+    let mut features = FEATURES.to_vec();
     features.extend(mode.is_none_or(Mode::holds_summary).then_some("summaries"));
     json!({
         "protocol": PROTOCOL,
@@ -158,28 +241,42 @@ fn delegate_tool(name: &str) -> Tool {
     Tool::new(name, description, object([("task", text())], []), Policy::Allow)
 }
 
-fn send(agent: &Agent, params: Send) -> Result<Rest, AgentError> {
-    agent.open(&params.run, params.policy)?.send(&params.text, params.pin)
+/// A turn that has its answer by the time of the cancel keeps it.
+fn until_cancelled(
+    mut run: Run,
+    cancel: Cancel,
+    work: impl FnOnce(&mut Run) -> Result<Rest, AgentError>,
+) -> Result<Rest, AgentError> {
+    run.cancel = cancel;
+    match work(&mut run) {
+        Ok(Rest::Paused(_)) | Err(_) if run.cancel.is_set() => {
+            run.cancel_turn().map(|()| Rest::Cancelled)
+        }
+        rest => rest,
+    }
 }
 
-fn resume(agent: &Agent, params: Resume) -> Result<Rest, AgentError> {
-    let mut run = agent.hold(&params.run, Role::Main, None)?;
+fn resume(run: &mut Run, params: Resume) -> Result<Rest, AgentError> {
     run.context = params.context;
     // One call is pending at a time, so a second decision is stale whatever it names.
     if params.decisions.len() > 1 {
         return Err(AgentError::StaleDecision);
     }
-    for WireDecision { call_id, approved, note } in params.decisions {
+    for WireDecision { call_id, approved, note, arguments, always } in params.decisions {
         let decision = if approved { Decision::Approved } else { Decision::Refused };
-        run.decide(&Answer { call_id, decision, note })?;
+        run.decide(&Answer { call_id, decision, note, arguments, always })?;
     }
-    run.work()
+    match params.text {
+        Some(text) => run.send(&text, false),
+        None => run.work(),
+    }
 }
 
 /// All state is under `dir`, so the token carries none.
 fn to_outcome(rest: Rest) -> Value {
     match rest {
         Rest::Done(text) => json!({ "status": "done", "text": text }),
+        Rest::Cancelled => json!({ "status": "cancelled" }),
         Rest::Paused(call) => {
             let pending =
                 json!({ "callId": call.call_id, "name": call.name, "arguments": call.arguments });

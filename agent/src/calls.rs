@@ -126,6 +126,9 @@ impl Run<'_> {
     }
 
     fn advance(&mut self, call: Call, mut policy: Policy) -> Result<Progress, AgentError> {
+        if policy == Policy::Ask && self.inputs.allows(&call.name)? {
+            policy = Policy::Allow;
+        }
         if policy == Policy::Ask {
             match self.agent.person.consent(&call)? {
                 Consent::Later => {}
@@ -152,7 +155,7 @@ impl Run<'_> {
             Some(approval) => self.advance_approval(approval, &call),
             None if policy == Policy::Refuse => Ok(not_run("policy refuses it")),
             None => {
-                let result = self.begin_and_execute(&call)?;
+                let result = self.begin_and_execute(&call, None)?;
                 Ok(Progress::Answered(result.unwrap_or(ToolResult::new(Outcome::Unknown, UNKNOWN))))
             }
         }
@@ -170,7 +173,7 @@ impl Run<'_> {
             State::Approved => self.carry_out(&shown, planned)?,
             _ => {}
         }
-        let text = self.workspace.approvals().continuation(&self.id, &shown.call_id, &[])?;
+        let text = self.continuation(&shown.call_id)?;
         let (outcome, result) = self
             .open_approval()?
             .map(|decided| (decided.outcome, decided.result))
@@ -181,9 +184,19 @@ impl Run<'_> {
         Ok(Progress::Decided { framed: ToolResult::new(outcome, text), gist })
     }
 
+    /// What the model is told of a call that was decided.
+    pub(crate) fn continuation(&mut self, call_id: &str) -> Result<String, AgentError> {
+        let text = self.workspace.approvals().continuation(&self.id, call_id, &[])?;
+        Ok(match self.inputs.edit(call_id)? {
+            Some(edit) => format!("{text}\nThe person changed the call's arguments to: {edit}"),
+            None => text,
+        })
+    }
+
     fn carry_out(&mut self, shown: &Call, planned: &Call) -> Result<(), AgentError> {
         let result = if shown == planned {
-            self.begin_and_execute(shown)?.map(cut_to_fit)
+            let edit = self.inputs.edit(&shown.call_id)?;
+            self.begin_and_execute(shown, edit)?.map(cut_to_fit)
         } else {
             Some(ToolResult::new(Outcome::NotRun, "The tool has changed since the call was shown."))
         };
@@ -202,10 +215,17 @@ impl Run<'_> {
         }
     }
 
-    /// `None` if an earlier process began the call.
-    fn begin_and_execute(&mut self, call: &Call) -> Result<Option<ToolResult>, AgentError> {
+    /// `None` if an earlier process began the call. An `edit` runs in place of its arguments.
+    fn begin_and_execute(
+        &mut self,
+        call: &Call,
+        edit: Option<String>,
+    ) -> Result<Option<ToolResult>, AgentError> {
         match self.workspace.approvals().begin(&self.id, call) {
-            Ok(_) => self.execute(call).map(Some),
+            Ok(_) => {
+                let arguments = edit.unwrap_or_else(|| call.arguments.clone());
+                self.execute(&Call { arguments, ..call.clone() }).map(Some)
+            }
             Err(error) if error.reason() == Some(Reason::ApprovalStale) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -227,9 +247,12 @@ impl Run<'_> {
         let Delegation { task } = serde_json::from_str(&call.arguments)?;
         let (id, settings) =
             (format!("child-{}", call.call_id), RunSettings::new(BTreeMap::new())?);
-        match self.agent.hold(&id, Role::Child, Some(settings))?.send(&task, false)? {
+        let mut child = self.agent.hold(&id, Role::Child, Some(settings))?;
+        child.cancel = self.cancel.clone();
+        match child.send(&task, false)? {
             Rest::Done(answer) => Ok(ToolResult::new(Outcome::Ok, answer)),
             Rest::Paused(pending) => Err(AgentError::Paused(pending.name).into()),
+            Rest::Cancelled => Err(AgentError::Cancelled.into()),
         }
     }
 }

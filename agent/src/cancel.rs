@@ -3,6 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use crate::error::AgentError;
 
@@ -56,6 +57,14 @@ impl Cancel {
         let (sender, receiver) = self.channel().ok_or(AgentError::Cancelled)?;
         thread::Builder::new().spawn(move || drop(sender.send(Some(job()))))?;
         receiver.recv().ok().flatten().ok_or(AgentError::Cancelled)
+    }
+
+    /// Waits for so long, or until the signal is set.
+    pub(crate) fn sleep(&self, time: Duration) -> Result<(), AgentError> {
+        if let Some((_sender, receiver)) = self.channel::<()>() {
+            let _ = receiver.recv_timeout(time);
+        }
+        self.check()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

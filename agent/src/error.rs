@@ -1,5 +1,7 @@
 //! Why the agent could not go on.
 
+use std::time::Duration;
+
 use proofrail_core::{StoreError, approval, fold, lattice};
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +16,16 @@ pub enum AgentError {
     Paused(String),
     #[error("the decision names no call that is pending")]
     StaleDecision,
+    #[error("the edited arguments cannot be used: {0}")]
+    BadEdit(String),
+    #[error("the model's reply had no text and no call; resume the run to ask again")]
+    EmptyReply,
+    #[error("the model request failed: {cause}")]
+    Transient {
+        cause: String,
+        /// How long the provider asks to be left alone.
+        wait: Option<Duration>,
+    },
     #[error("the model was asked {0} times without an answer; resume the run to go on")]
     StepLimit(usize),
     #[error("the model request failed: {0}")]

@@ -1,13 +1,31 @@
 //! Closes the calls of a turn that was cut short, and runs none of them.
 
 use proofrail_core::approval::{Call, Decision, Outcome, Policy, Reason, State};
+use proofrail_core::fold::{Event, Role};
 
 use crate::calls::UNKNOWN;
 use crate::error::AgentError;
-use crate::run::Run;
+use crate::run::{Rest, Run};
 use crate::tools::ToolResult;
 
+/// Tells the model not to take up the cancelled request again. The person never wrote it.
+const CANCEL_NOTE: &str =
+    "[The user cancelled this turn. Do not go on with it unless they ask you to.]";
+
+pub(crate) fn is_cancel_note(event: &Event) -> bool {
+    event.role == Role::User && event.content == CANCEL_NOTE
+}
+
 impl Run<'_> {
+    /// Ends the turn that is under way or paused, if there is one.
+    pub(crate) fn cancel_turn(&mut self) -> Result<(), AgentError> {
+        self.close_open_calls("the turn was cancelled")?;
+        match Rest::at(self.newest()?.event) {
+            Some(_) => Ok(()),
+            None => self.append(Event::user(CANCEL_NOTE)),
+        }
+    }
+
     /// Gives each open call its one result. `why` says why those that never began did not run.
     pub(crate) fn close_open_calls(&mut self, why: &str) -> Result<(), AgentError> {
         let Some((turn, results)) = self.latest_turn()? else { return Ok(()) };
@@ -63,9 +81,6 @@ impl Run<'_> {
             closed => closed?,
         }
         let outcome = approvals.approval(run)?.and_then(|closed| closed.outcome);
-        Ok(Some(ToolResult::new(
-            outcome.unwrap_or(Outcome::Unknown),
-            approvals.continuation(run, call_id, &[])?,
-        )))
+        Ok(Some(ToolResult::new(outcome.unwrap_or(Outcome::Unknown), self.continuation(call_id)?)))
     }
 }

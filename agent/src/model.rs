@@ -1,13 +1,13 @@
 //! Asking a model, on any wire, for one whole reply.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use proofrail_core::approval::Policy;
 use proofrail_wires::{Endpoint, ErrorKind, Finish, Message, Reply, Request, is_overflow};
 
 use crate::cancel::Cancel;
 use crate::error::AgentError;
-use crate::http::{self, ClientError, PostError};
+use crate::http::{self, ClientError, HttpReply, PostError};
 use crate::tools::{Tool, object};
 use crate::turn::Turn;
 
@@ -39,6 +39,19 @@ pub enum ModelFault {
     Unfinished,
 }
 
+struct Failure {
+    fault: ModelFault,
+    cause: String,
+    /// What the provider asks for before a retry.
+    wait: Option<Duration>,
+}
+
+impl Failure {
+    fn new(fault: ModelFault, cause: String) -> Self {
+        Self { fault, cause, wait: None }
+    }
+}
+
 /// What a model showed in a turn with a tool.
 pub struct Probe {
     /// Whether it called the tool, and then took the result.
@@ -60,9 +73,15 @@ impl Model {
         tools: &[Tool],
         cancel: &Cancel,
     ) -> Result<Turn, AgentError> {
-        self.request(messages, tools, http::TIMEOUT, cancel).map_err(|(fault, cause)| match fault {
+        let turn = self.request(messages, tools, http::TIMEOUT, cancel);
+        turn.map_err(|Failure { fault, cause, wait }| match fault {
             ModelFault::Overflow => AgentError::Overflow(cause),
             ModelFault::StaleReasoning => AgentError::StaleReasoning(cause),
+            ModelFault::Unreachable | ModelFault::Status(408 | 409 | 429 | 500..)
+                if !http::is_unpaid(&cause) =>
+            {
+                AgentError::Transient { cause, wait }
+            }
             _ => AgentError::Model(cause),
         })
     }
@@ -72,14 +91,17 @@ impl Model {
         let tools = [Tool::new("ping", "Checks the connection.", object([], []), Policy::Allow)];
         let cancel = &Cancel::default();
         let mut messages = vec![Message::user("Call the tool ping, and then say what it gave.")];
-        let Turn { event, remainder } = self.request(messages.clone(), &tools, timeout, cancel)?;
+        let turn = self.request(messages.clone(), &tools, timeout, cancel);
+        let Turn { event, remainder } = turn.map_err(|it| (it.fault, it.cause))?;
         let calls_tools = !event.tool_calls.is_empty();
         if calls_tools {
             messages.push(crate::turn::to_message(&event, remainder));
             messages.extend(event.tool_calls.iter().map(|call| Message::tool(&call.id, "pong")));
-            self.request(messages, &tools, timeout, cancel).map_err(|(fault, cause)| {
-                (fault, format!("it called a tool, but failed when given the result: {cause}"))
-            })?;
+            self.request(messages, &tools, timeout, cancel).map_err(
+                |Failure { fault, cause, .. }| {
+                    (fault, format!("it called a tool, but failed when given the result: {cause}"))
+                },
+            )?;
         }
         Ok(Probe { calls_tools, reports_usage: event.usage.is_some() })
     }
@@ -101,7 +123,7 @@ impl Model {
         tools: &[Tool],
         timeout: Duration,
         cancel: &Cancel,
-    ) -> Result<Turn, (ModelFault, String)> {
+    ) -> Result<Turn, Failure> {
         let request = Request {
             model: self.name.clone(),
             messages,
@@ -110,11 +132,9 @@ impl Model {
             ..Request::default()
         };
         let reply = self.exchange(request, timeout, cancel).and_then(require_finished);
-        reply.map(|reply| Turn::of(reply, self.endpoint.wire())).map_err(|(fault, cause)| {
-            (
-                fault,
-                format!("{:.MAX_ERROR_CHARS$}{}", self.endpoint.redact(&cause), self.hint(fault)),
-            )
+        reply.map(|reply| Turn::of(reply, self.endpoint.wire())).map_err(|failure| {
+            let (cause, hint) = (self.endpoint.redact(&failure.cause), self.hint(failure.fault));
+            Failure { cause: format!("{cause:.MAX_ERROR_CHARS$}{hint}"), ..failure }
         })
     }
 
@@ -123,24 +143,24 @@ impl Model {
         request: Request,
         timeout: Duration,
         cancel: &Cancel,
-    ) -> Result<Reply, (ModelFault, String)> {
+    ) -> Result<Reply, Failure> {
         let endpoint = &self.endpoint;
         let (url, headers) = (endpoint.url(&self.name, false), endpoint.headers());
         let headers = headers.iter().map(|(name, value)| (*name, value.as_str()));
         let body = endpoint.encode_request(request).to_string();
-        let reply = http::post_within(timeout, cancel, &url, headers, &body).map_err(|error| {
+        let reply = http::post(timeout, cancel, &url, headers, &body).map_err(|error| {
             let fault = match &error {
                 PostError::Request(ureq::Error::Timeout(_)) => ModelFault::Late,
                 _ if error.to_string().contains("peer certificate") => ModelFault::Untrusted,
                 _ => ModelFault::Unreachable,
             };
-            (fault, format!("{endpoint}: {error}"))
+            Failure::new(fault, format!("{endpoint}: {error}"))
         })?;
-        let (status, body) = (reply.status, reply.body);
+        let HttpReply { status, headers, body } = reply;
         endpoint.wire().decode_reply(status.as_u16(), &body).map_err(|error| {
             let fault = match error.kind {
-                ErrorKind::Truncated => return (ModelFault::Unfinished, error.message),
-                ErrorKind::Malformed => return (ModelFault::Malformed, error.message),
+                ErrorKind::Truncated => return Failure::new(ModelFault::Unfinished, error.message),
+                ErrorKind::Malformed => return Failure::new(ModelFault::Malformed, error.message),
                 ErrorKind::ContextOverflow => ModelFault::Overflow,
                 _ if error.is_stale_reasoning() => ModelFault::StaleReasoning,
                 kind if status.is_success() || kind == ErrorKind::Authentication => {
@@ -148,10 +168,11 @@ impl Model {
                 }
                 _ => ModelFault::Status(status.as_u16()),
             };
-            if status.is_success() {
-                return (fault, format!("the reply reports an error: {}", error.message));
-            }
-            (fault, format!("{status}: {body}"))
+            let cause = match status.is_success() {
+                true => format!("the reply reports an error: {}", error.message),
+                false => format!("{status}: {body}"),
+            };
+            Failure { fault, cause, wait: http::asked_wait(&headers, &body, SystemTime::now()) }
         })
     }
 
@@ -170,15 +191,15 @@ impl Model {
 }
 
 /// Neither the text nor the calls of a reply that was cut off may be taken for the model's answer.
-fn require_finished(reply: Reply) -> Result<Reply, (ModelFault, String)> {
+fn require_finished(reply: Reply) -> Result<Reply, Failure> {
     let cause = match &reply.finish {
         Finish::Stop | Finish::ToolCalls => return Ok(reply),
         Finish::Other(reason) if is_overflow(reason) => {
-            return Err((ModelFault::Overflow, reason.clone()));
+            return Err(Failure::new(ModelFault::Overflow, reason.clone()));
         }
         Finish::Length => "at the token limit; raise --max-tokens, or ask for less".to_owned(),
         Finish::Filtered => "by the provider's content filter".to_owned(),
         Finish::Other(reason) => format!("with the reason {reason:?}"),
     };
-    Err((ModelFault::Unfinished, format!("the reply was cut off {cause}")))
+    Err(Failure::new(ModelFault::Unfinished, format!("the reply was cut off {cause}")))
 }

@@ -1,6 +1,7 @@
 //! The person that an agent works for, who is never the model.
 
 use std::io;
+use std::time::Duration;
 
 use proofrail_core::approval::Call;
 use proofrail_core::fold::{Event, Fold, ToolCall};
@@ -49,6 +50,8 @@ pub enum Notice<'a> {
     Result(&'a str),
     /// Events left the prompt, which now has this many tokens.
     Folded { fold: Fold, tokens: u64 },
+    /// A model request failed, and is sent again after this wait.
+    Retrying { cause: &'a str, wait: Duration },
     /// No summary could be had, for this reason.
     SummaryFailed(&'a str),
 }

@@ -1,15 +1,16 @@
 //! The reasoning and signatures of each turn, on stable storage, until they go back to the provider.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use proofrail_core::StoreError;
-use proofrail_core::store::seals::{self, Key};
-use proofrail_core::store::{self, Schema, Store};
+use proofrail_core::store::Schema;
+use proofrail_core::store::seals::Key;
 use proofrail_wires::Message;
 use serde::{Deserialize, Serialize};
 
-/// All its records are seals, so it has no table of its own.
+use crate::records::Records;
+
 const SCHEMA: Schema = Schema {
     file: "reasoning.sqlite",
     migrations: &[|_| Ok(())],
@@ -23,16 +24,15 @@ struct Record {
     remainder: Message,
 }
 
-/// One run's records, by the position of their turn in the log. The first record makes the file.
+/// One run's records, by the position of their turn in the log.
 pub(crate) struct ReasoningStore {
-    workspace: PathBuf,
+    records: Records,
     run: Key,
-    store: Option<Store>,
 }
 
 impl ReasoningStore {
     pub(crate) fn new(workspace: &Path, run: &str) -> Self {
-        Self { workspace: workspace.to_owned(), run: Key::of(b't').text(run), store: None }
+        Self { records: Records::new(workspace, &SCHEMA), run: Key::of(b't').text(run) }
     }
 
     /// Call this before the turn is logged. It replaces what a process that died in between left.
@@ -42,14 +42,8 @@ impl ReasoningStore {
         origin: String,
         remainder: Option<Message>,
     ) -> Result<(), StoreError> {
-        let key = self.run.clone().number(position);
-        let Some(store) = self.open(remainder.is_some())? else { return Ok(()) };
-        store.write(|store| match remainder {
-            Some(remainder) => {
-                seals::put(store, &key, store::to_json(&Record { origin, remainder }).as_bytes())
-            }
-            None => seals::remove(store, &key),
-        })
+        let record = remainder.map(|remainder| Record { origin, remainder });
+        self.records.set(&self.run.clone().number(position), record)
     }
 
     /// What `origin` gave for the turn at `position`.
@@ -58,24 +52,12 @@ impl ReasoningStore {
         position: u64,
         origin: &str,
     ) -> Result<Option<Message>, StoreError> {
-        let key = self.run.clone().number(position);
-        let Some(store) = self.open(false)? else { return Ok(None) };
-        let Some(bytes) = store.read(|store| seals::get(store, &key))? else { return Ok(None) };
-        let record: Record = store::from_json(&bytes)?;
-        Ok((record.origin == origin).then_some(record.remainder))
+        let record: Option<Record> = self.records.get(&self.run.clone().number(position))?;
+        Ok(record.filter(|record| record.origin == origin).map(|record| record.remainder))
     }
 
     /// Drops the run's records, once the provider has refused them.
     pub(crate) fn clear(&mut self) -> Result<(), StoreError> {
-        let run = self.run.clone();
-        self.open(false)?
-            .map_or(Ok(()), |store| store.write(|store| seals::remove_all(store, &run)))
-    }
-
-    fn open(&mut self, creates: bool) -> Result<Option<&mut Store>, StoreError> {
-        if self.store.is_none() && (creates || store::exists(&self.workspace, SCHEMA.file)) {
-            self.store = Some(Store::open(&self.workspace, &SCHEMA)?);
-        }
-        Ok(self.store.as_mut())
+        self.records.remove_all(&self.run)
     }
 }

@@ -6,19 +6,21 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use proofrail_core::approval::{Approval, Call, Decision, Policy, Reason, Role, State, Unit};
-use proofrail_core::fold::{self, Event, FactKind, Logged};
+use proofrail_core::fold::{self, Event, Logged};
 use proofrail_core::store::STATE_DIR;
 use proofrail_core::{Workspace, digest, lattice};
 
 use crate::cancel::Cancel;
 use crate::error::AgentError;
+use crate::inputs::Inputs;
+use crate::interrupted::is_cancel_note;
 use crate::model::Model;
 use crate::person::{Notice, Person};
+use crate::plan;
 use crate::reasoning::ReasoningStore;
 use crate::settings::RunSettings;
 use crate::tools::{Tool, Toolbox};
-use crate::turn::Turn;
-use crate::{context, plan};
+use crate::turn::{Turn, is_empty_reply};
 
 /// Model requests for one message or resume.
 const MAX_STEPS: usize = 200;
@@ -46,6 +48,18 @@ pub struct Agent {
 pub enum Rest {
     Done(String),
     Paused(Call),
+    Cancelled,
+}
+
+impl Rest {
+    /// The end of a turn, if this event is one.
+    pub(crate) fn at(event: Event) -> Option<Self> {
+        match event.role {
+            fold::Role::System => Some(Self::Done(String::new())),
+            fold::Role::Assistant if event.tool_calls.is_empty() => Some(Self::Done(event.content)),
+            _ => is_cancel_note(&event).then_some(Self::Cancelled),
+        }
+    }
 }
 
 /// A person's answer to a pause.
@@ -53,6 +67,16 @@ pub struct Answer {
     pub call_id: String,
     pub decision: Decision,
     pub note: Option<String>,
+    /// With an approval: the JSON text to run the call with, in place of the model's.
+    pub arguments: Option<String>,
+    /// With an approval: whether the tool is allowed for the rest of the run.
+    pub always: bool,
+}
+
+impl Answer {
+    pub fn new(call_id: String, decision: Decision) -> Self {
+        Self { call_id, decision, note: None, arguments: None, always: false }
+    }
 }
 
 /// A run that this process alone is working on. Its id names its session in the fold's log and
@@ -64,6 +88,7 @@ pub struct Run<'a> {
     pub(crate) role: Role,
     pub(crate) settings: RunSettings,
     pub(crate) reasoning: ReasoningStore,
+    pub(crate) inputs: Inputs,
     /// All that the model is offered.
     pub(crate) tools: Vec<Tool>,
     /// The application's own value for this resume.
@@ -96,6 +121,7 @@ impl Agent {
             _ => {}
         }
         let reasoning = ReasoningStore::new(&self.dir, id);
+        let inputs = Inputs::new(&self.dir, id);
         let (id, tools, cancel) = (id.to_owned(), self.tools.clone(), Cancel::default());
         let mut run = Run {
             agent: self,
@@ -103,6 +129,7 @@ impl Agent {
             role,
             settings,
             reasoning,
+            inputs,
             workspace,
             tools,
             context: None,
@@ -143,33 +170,33 @@ impl Agent {
 }
 
 impl<'a> Run<'a> {
-    /// Adds a user's message and works on it. The first, and one that is pinned, outlast any fold.
-    pub fn send(&mut self, text: &str, is_pinned: bool) -> Result<Rest, AgentError> {
-        if let Some(pending) = self.answer_open_calls()? {
-            return Err(AgentError::Paused(pending.name));
-        }
-        let newest = self.newest()?;
-        let kind = match newest.event.role {
-            fold::Role::System => Some(FactKind::Objective),
-            _ => is_pinned.then_some(FactKind::Constraint),
-        };
-        let events = match kind {
-            Some(kind) => context::pinned(text, kind, newest.position + 1),
-            None => vec![Event::user(text)],
-        };
-        self.require_room_for(&events)?;
-        self.workspace.folds().append(&self.id, &events, None)?;
-        self.work()
-    }
-
     /// Records a person's answer, which must name the call that is pending.
     pub fn decide(&mut self, answer: &Answer) -> Result<(), AgentError> {
         let is_named =
             |open: &Approval| open.state == State::Asked && open.call.call_id == answer.call_id;
-        let asked = self.open_approval()?.filter(is_named).ok_or(AgentError::StaleDecision)?;
+        let asked = self.open_approval()?.filter(is_named).ok_or(AgentError::StaleDecision)?.call;
+        let is_approved = answer.decision == Decision::Approved;
+        let edit = answer.arguments.as_deref().filter(|_| is_approved);
+        edit.map_or(Ok(()), |edit| self.require_sound_edit(&asked.name, edit))?;
+        self.inputs.keep_edit(&asked.call_id, edit)?;
         let note = answer.note.as_deref();
-        self.workspace.approvals().decide(&self.id, &asked.call, answer.decision, note)?;
+        self.workspace.approvals().decide(&self.id, &asked, answer.decision, note)?;
+        if is_approved && answer.always {
+            self.inputs.allow(&asked.name)?;
+        }
         Ok(())
+    }
+
+    /// An edit runs exactly as the person wrote it, so one that a cap would lower is refused.
+    fn require_sound_edit(&self, tool: &str, edit: &str) -> Result<(), AgentError> {
+        let tool = self.tools.iter().find(|offered| offered.name == tool);
+        let cause = match tool.map(|tool| tool.prepare(edit)) {
+            Some(Ok(prepared)) if prepared == edit => return Ok(()),
+            Some(Ok(prepared)) => format!("the tool would take them as {prepared}"),
+            Some(Err(error)) => format!("they are not a JSON object: {error}"),
+            None => "the tool is no longer offered".to_owned(),
+        };
+        Err(AgentError::BadEdit(cause))
     }
 
     /// Goes on until the model answers or a call needs a person.
@@ -178,11 +205,9 @@ impl<'a> Run<'a> {
             if let Some(pending) = self.answer_open_calls()? {
                 return Ok(Rest::Paused(pending));
             }
-            let newest = self.newest()?.event;
-            match newest.role {
-                fold::Role::System => return Ok(Rest::Done(String::new())),
-                fold::Role::Assistant => return Ok(Rest::Done(newest.content)),
-                _ => self.take_turn()?,
+            match Rest::at(self.newest()?.event) {
+                Some(rest) => return Ok(rest),
+                None => self.take_turn()?,
             }
         }
         Err(AgentError::StepLimit(MAX_STEPS))
@@ -195,6 +220,9 @@ impl<'a> Run<'a> {
             self.workspace.approvals().count(&self.id)?;
         }
         let Turn { event: answer, remainder } = self.ask_model()?;
+        if is_empty_reply(&answer) {
+            return Err(AgentError::EmptyReply);
+        }
         let position = self.newest()?.position + 1;
         self.reasoning.keep(position, self.model().origin(), remainder)?;
         if let Some(delivered) = delivered {
@@ -227,7 +255,7 @@ impl<'a> Run<'a> {
         self.agent.person.tell(notice);
     }
 
-    fn newest(&mut self) -> Result<Logged, AgentError> {
+    pub(crate) fn newest(&mut self) -> Result<Logged, AgentError> {
         let newest = self.workspace.folds().newest(&self.id, 1)?.pop();
         newest.ok_or_else(|| AgentError::UnknownRun(self.id.clone()))
     }

@@ -6,12 +6,14 @@ use proofrail_core::approval::Outcome;
 use proofrail_core::lattice::params::Policy;
 use serde_json::json;
 
+use crate::cancel::Cancel;
 use crate::http;
 use crate::person::Person;
 use crate::tools::{Reach, ToolResult, Toolbox};
 
 pub(crate) struct StageTools {
     pub url: String,
+    pub cancel: Cancel,
 }
 
 impl Toolbox for StageTools {
@@ -24,11 +26,17 @@ impl Toolbox for StageTools {
     }
 
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult {
-        let header = context.map(|context| ("Proofrail-Context", context));
-        match http::post(&format!("{}/{name}", self.url), header, arguments) {
-            Ok(reply) if reply.status.is_success() => ToolResult::new(Outcome::Ok, reply.body),
-            Ok(reply) => ToolResult::new(Outcome::Error, reply.body),
-            Err(error) => ToolResult::new(Outcome::Unknown, format!("No reply came: {error}")),
+        let (url, arguments) = (format!("{}/{name}", self.url), arguments.to_owned());
+        let (context, cancel) = (context.map(str::to_owned), self.cancel.clone());
+        let reply = self.cancel.race(move || {
+            let header = context.as_deref().map(|context| ("Proofrail-Context", context));
+            http::post(http::TIMEOUT, &cancel, &url, header, &arguments)
+        });
+        match reply {
+            Ok(Ok(reply)) if reply.status.is_success() => ToolResult::new(Outcome::Ok, reply.body),
+            Ok(Ok(reply)) => ToolResult::failed(reply.body),
+            Ok(Err(error)) => ToolResult::unknown(error),
+            Err(error) => ToolResult::unknown(error),
         }
     }
 }
@@ -41,7 +49,8 @@ impl StagePerson {
     fn ask(&self, kind: &str, text: &str) -> io::Result<String> {
         let url = self.url.as_ref().ok_or_else(|| io::Error::other("there is no personUrl"))?;
         let body = json!({ "kind": kind, "text": text }).to_string();
-        let reply = http::post(url, None, &body).map_err(io::Error::other)?;
+        let reply = http::post(http::TIMEOUT, &Cancel::default(), url, None, &body)
+            .map_err(io::Error::other)?;
         if reply.status.is_success() { Ok(reply.body) } else { Err(io::Error::other(reply.body)) }
     }
 }

@@ -34,6 +34,11 @@ impl ToolResult {
     pub(crate) fn failed(cause: impl std::fmt::Display) -> Self {
         Self::new(Outcome::Error, format_args!("The call failed: {cause}"))
     }
+
+    pub(crate) fn unknown(cause: impl std::fmt::Display) -> Self {
+        let text = format!("The call may have run, and its outcome is unknown: {cause}.");
+        Self::new(Outcome::Unknown, text)
+    }
 }
 
 /// The local files that a call could change. Each path has its links followed.

@@ -5,6 +5,7 @@ use std::mem;
 
 use proofrail_core::fold::{self, Event, MAX_NAME_BYTES, ToolCall, clip};
 use proofrail_wires::{Call, Message, Reply, Role, Usage, Wire};
+use serde::de::IgnoredAny;
 
 /// A model's turn, in two parts that [`to_message`] joins again.
 pub(crate) struct Turn {
@@ -32,6 +33,12 @@ impl Turn {
     }
 }
 
+/// Whether it is a reply with no text and no call, which providers refuse in a history.
+pub(crate) fn is_empty_reply(event: &Event) -> bool {
+    let is_blank = event.content.trim().is_empty() && event.tool_calls.is_empty();
+    event.role == fold::Role::Assistant && is_blank
+}
+
 /// An event as the model is sent it.
 pub(crate) fn to_message(event: &Event, remainder: Option<Message>) -> Message {
     let mut message = remainder.unwrap_or_default();
@@ -46,7 +53,11 @@ pub(crate) fn to_message(event: &Event, remainder: Option<Message>) -> Message {
     message.is_error = event.is_error == Some(true);
     message.calls.resize_with(event.tool_calls.len(), Call::default);
     for (call, logged) in message.calls.iter_mut().zip(event.tool_calls.iter().cloned()) {
-        (call.id, call.name, call.arguments) = (logged.id, logged.name, logged.arguments);
+        // A server that parses the history's calls would refuse the run from here on.
+        let is_object = logged.arguments.trim_start().starts_with('{')
+            && serde_json::from_str::<IgnoredAny>(&logged.arguments).is_ok();
+        let arguments = if is_object { logged.arguments } else { "{}".to_owned() };
+        (call.id, call.name, call.arguments) = (logged.id, logged.name, arguments);
     }
     message
 }

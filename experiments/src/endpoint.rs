@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
+use proofrail_agent::{asked_wait, is_unpaid};
 use proofrail_wires::{ErrorKind, Finish, ProviderError, Reply, Wire, is_overflow};
-use serde_json::Value;
 use ureq::http::{HeaderMap, StatusCode};
 
 use crate::keys::is_secret;
@@ -16,15 +16,6 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 /// A provider that asks for more than this has a daily limit, as a rule.
 const MAX_ASKED_WAIT: Duration = Duration::from_secs(900);
-/// An account that is out of money gets a 429 from OpenAI, and a 429 or a 400 from Anthropic.
-const UNPAID_SIGNS: [&str; 6] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "_spend_limit_",
-    "organization_usage_limit_exceeded",
-    "API usage limits",
-    "credit balance is too low",
-];
 /// llama.cpp gives a 500 for a call that the model garbled and the arm sent back.
 const GARBLED_CALL_SIGN: &str = "Failed to parse tool call arguments";
 /// Unusual reasons to stop that are the model's own doing. Any other is the provider's fault.
@@ -142,14 +133,13 @@ fn judge(
         Ok(reply) => return Sent::Served(text, Box::new(reply)),
         Err(error) => error,
     };
-    let wait = asked_wait(headers, SystemTime::now()).or_else(|| retry_delay(&text));
+    let wait = asked_wait(headers, &text, SystemTime::now());
     let failed = |cause| Sent::Failed { cause, wait, is_unreachable: false };
     let is_success = status_line.is_success();
     let cause = if is_success { error.to_string() } else { format!("{status_line}: {text}") };
     let said = if is_success { error.code.as_deref().unwrap_or_default() } else { &text };
-    let is_unpaid = UNPAID_SIGNS.iter().any(|sign| said.contains(sign));
     match (status, error.kind) {
-        (200 | 400 | 429, _) if is_unpaid => Sent::Barred(cause),
+        (200 | 400 | 429, _) if is_unpaid(said) => Sent::Barred(cause),
         (402, _) if wait.is_some() => failed(cause),
         (300..=399 | 401 | 402, _) | (400, ErrorKind::Authentication) => Sent::Barred(cause),
         // Once it has served, these may be about one request, as when moderation flags it.
@@ -174,24 +164,6 @@ fn require_whole(reply: Reply) -> Result<Reply, ProviderError> {
         _ => return Ok(reply),
     };
     Err(ProviderError::new(kind, format!("its reply was cut off: {reason}")))
-}
-
-/// Google asks for a wait in the body, as a `google.rpc.RetryInfo`.
-fn retry_delay(text: &str) -> Option<Duration> {
-    let body: Value = text.parse().ok()?;
-    let details = body.get(0).unwrap_or(&body)["error"]["details"].as_array()?;
-    let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str())?;
-    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
-}
-
-fn asked_wait(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok().map(str::trim);
-    let number = |name, per_second: f64| {
-        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
-    };
-    let date = || httpdate::parse_http_date(header("retry-after")?).ok();
-    (number("retry-after-ms", 1000.0).or(number("retry-after", 1.0)))
-        .or_else(|| Some(date()?.duration_since(now).unwrap_or_default()))
 }
 
 /// How long to wait before the retry of this number, from 0. `None` if too long a wait is asked.

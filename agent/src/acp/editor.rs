@@ -17,12 +17,9 @@ use super::peer::Peer;
 use super::view::{self, CallView};
 use crate::cancel::Cancel;
 use crate::error::AgentError;
+use crate::interrupted::is_cancel_note;
 use crate::person::{Consent, Notice, Person};
 use crate::settings::RunSettings;
-
-/// Tells the model not to take up the cancelled request again. The person never wrote it.
-pub(super) const CANCEL_NOTE: &str =
-    "[The user cancelled this turn. Do not go on with it unless they ask you to.]";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -123,7 +120,7 @@ impl Editor {
         self.shown.set(position + 1);
         let text = event.content.as_str();
         match event.role {
-            Role::User if !text.is_empty() && text != CANCEL_NOTE => {
+            Role::User if !text.is_empty() && !is_cancel_note(event) => {
                 self.update(view::chunk("user_message_chunk", text));
             }
             Role::Assistant if !text.is_empty() => {

@@ -121,8 +121,7 @@ impl Server {
                 if let NoResult::Cancelled { id } | NoResult::Late { id, .. } = error {
                     peer.notify("notifications/cancelled", json!({ "requestId": id }));
                 }
-                let text = format!("The call may have run, and its outcome is unknown: {error}.");
-                ToolResult::new(Outcome::Unknown, text)
+                ToolResult::unknown(error)
             }
         }
     }

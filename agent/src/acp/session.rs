@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use proofrail_core::Workspace;
-use proofrail_core::fold::{self, Event, Trigger};
+use proofrail_core::fold::{self, Trigger};
 use serde::Deserialize;
 
 use super::AgentFor;
-use super::editor::{CANCEL_NOTE, Editor, TurnPerson};
+use super::editor::{Editor, TurnPerson};
 use super::mcp::ServerConfig;
 use super::peer::{Peer, RpcError};
 use super::prompt::{self, Prompt};
@@ -121,10 +121,7 @@ impl<'a> Session<'a> {
 
 fn send(run: &mut Run, text: &str, is_pinned: bool) -> Result<(), AgentError> {
     match run.send(text, is_pinned) {
-        Err(AgentError::Cancelled) => {
-            run.close_open_calls("the turn was cancelled")?;
-            run.append(Event::user(CANCEL_NOTE))
-        }
+        Err(AgentError::Cancelled) => run.cancel_turn(),
         ending => ending.map(drop),
     }
 }

@@ -1,24 +1,24 @@
 //! Keeps a run's prompt within the window, as the fold contract asks of a host.
 
+mod excerpts;
 mod pins;
+mod request;
 pub(crate) mod tools;
 
 use proofrail_core::fold::{
     self, Event, FactKind, Fold, Item, Logged, Mode, Plan, Reason, Role, Trigger, clip,
 };
-use proofrail_wires::Message;
 
 pub(crate) use pins::pinned;
 
+use self::request::Ask;
 use crate::error::AgentError;
-use crate::model::Model;
 use crate::person::Notice;
 use crate::run::Run;
 use crate::tools::Tool;
-use crate::turn::{Turn, to_message};
+use crate::turn::Turn;
 
-/// `basic` leaves a bare summary, which could pass for the user's words.
-const SUMMARY_LABEL: &str = "[A generated summary of earlier events. It is not from the user.]\n";
+const MAX_HALVINGS: u32 = 3;
 const BYTES_PER_WORD: usize = 8;
 
 impl Run<'_> {
@@ -57,41 +57,20 @@ impl Run<'_> {
     }
 
     /// Folds what is due and sends the surface. Tokens are an estimate, so the model may still find
-    /// it too long; then more is folded, the newest events last.
+    /// it too long; then more is folded, the newest events last, and then those are cut shorter.
     pub(crate) fn ask_model(&mut self) -> Result<Turn, AgentError> {
         if !self.has_fresh_reading()? {
             self.fold(Trigger::Pressure)?;
         }
+        let mut halvings = 0;
         loop {
             self.fold_to_fit()?;
-            match self.send_surface(self.model(), u64::MAX, None) {
+            match self.request(self.model(), &Ask::Turn { halvings }) {
                 Err(AgentError::Overflow(_))
                     if self.fold(Trigger::Manual)? || self.fold(Trigger::Overflow)? => {}
+                Err(AgentError::Overflow(_)) if halvings < MAX_HALVINGS => halvings += 1,
                 answer => return answer,
             }
-        }
-    }
-
-    /// Sends the surface up to `end`, then `instruction`. Reasoning goes back unchanged for as long as
-    /// the provider takes it: Anthropic refuses it once a fold has changed the messages before it.
-    fn send_surface(
-        &mut self,
-        model: &Model,
-        end: u64,
-        instruction: Option<Message>,
-    ) -> Result<Turn, AgentError> {
-        let send = |run: &mut Self| {
-            let mut messages = run.messages_before(end, &model.origin())?;
-            messages.extend(instruction.clone());
-            let (model, tools, cancel) = (model.clone(), run.tools.clone(), run.cancel.clone());
-            run.cancel.race(move || model.complete(messages, &tools, &cancel))?
-        };
-        match send(self) {
-            Err(AgentError::StaleReasoning(_)) => {
-                self.reasoning.clear()?;
-                send(self)
-            }
-            answer => answer,
         }
     }
 
@@ -140,18 +119,20 @@ impl Run<'_> {
     /// prefix cache serves it. `None` if the mode holds no summary or none could be had.
     fn summarise(&mut self, fold: &Fold) -> Result<Option<String>, AgentError> {
         let Some(bytes) = fold.summary_bytes else { return Ok(None) };
-        let instruction = Message::user(format!(
+        let instruction = format!(
             "Summarise the conversation above in at most {} words, for yourself to work on from. \
              Keep names, numbers and what is still to do. Call no tool.",
             bytes / BYTES_PER_WORD
-        ));
-        let answer = self.send_surface(&self.agent.summariser, fold.to, Some(instruction));
+        );
+        let answer =
+            self.request(&self.agent.summariser, &Ask::Summary { end: fold.to, instruction });
         let why = match answer.map(|turn| turn.event) {
             Ok(answer) if !answer.tool_calls.is_empty() => "the model called a tool".to_owned(),
             Ok(answer) if answer.content.trim().is_empty() => "the model gave no text".to_owned(),
             Ok(answer) => return Ok(Some(answer.content)),
             Err(
                 error @ (AgentError::Model(_)
+                | AgentError::Transient { .. }
                 | AgentError::Overflow(_)
                 | AgentError::StaleReasoning(_)),
             ) => error.to_string(),
@@ -159,26 +140,6 @@ impl Run<'_> {
         };
         self.tell(Notice::SummaryFailed(&why));
         Ok(None)
-    }
-
-    /// The surface up to a position, as the provider `origin` is sent it.
-    fn messages_before(&mut self, end: u64, origin: &str) -> Result<Vec<Message>, AgentError> {
-        let label = if self.mode()? == Mode::Basic { SUMMARY_LABEL } else { "" };
-        let items = self.workspace.folds().surface(&self.id)?.items;
-        let mut messages = Vec::new();
-        for item in items.into_iter().filter(|item| item.span().end <= end) {
-            messages.push(match item {
-                Item::Checkpoint(checkpoint) => {
-                    Message::user(format!("{label}{}", checkpoint.text))
-                }
-                Item::Event(logged) if pins::only_carries_facts(&logged.event) => continue,
-                Item::Event(logged) if logged.event.role == Role::Assistant => {
-                    to_message(&logged.event, self.reasoning.get(logged.position, origin)?)
-                }
-                Item::Event(logged) => to_message(&logged.event, None),
-            });
-        }
-        Ok(messages)
     }
 
     /// The model's latest turn and the results that it has, if nothing else has come since.

@@ -2,6 +2,7 @@
 //! since a retry could run an act twice.
 
 mod proxy;
+mod retry;
 mod roots;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 use ureq::{Proxy, ProxyProtocol};
 
+pub use self::retry::{asked_wait, is_unpaid};
 use crate::cancel::Cancel;
 
 /// A small local model may take minutes over one reply.
@@ -39,18 +41,11 @@ pub(crate) enum PostError {
 
 pub(crate) struct HttpReply {
     pub status: ureq::http::StatusCode,
+    pub headers: ureq::http::HeaderMap,
     pub body: String,
 }
 
-pub(crate) fn post(
-    url: &str,
-    header: Option<(&str, &str)>,
-    json: &str,
-) -> Result<HttpReply, PostError> {
-    post_within(TIMEOUT, &Cancel::default(), url, header, json)
-}
-
-pub(crate) fn post_within<'a>(
+pub(crate) fn post<'a>(
     timeout: Duration,
     cancel: &Cancel,
     url: &str,
@@ -67,7 +62,7 @@ pub(crate) fn post_within<'a>(
     let mut reply = request.send(json)?;
     let body =
         reply.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
-    Ok(HttpReply { status: reply.status(), body })
+    Ok(HttpReply { status: reply.status(), headers: reply.headers().clone(), body })
 }
 
 /// A client for the host of `url` that takes any status for a reply.

@@ -78,6 +78,7 @@ fn see_through(run: &mut Run, mut rest: Rest) -> Result<(), AgentError> {
     loop {
         match rest {
             Rest::Done(answer) => return Ok(quote(&answer)?),
+            Rest::Cancelled => return Ok(()),
             Rest::Paused(call) => run.decide(&decision_on(call)?)?,
         }
         rest = run.work()?;
@@ -97,7 +98,7 @@ fn decision_on(call: Call) -> io::Result<Answer> {
             _ => continue,
         };
         let note = (!note.is_empty()).then(|| note.to_owned());
-        return Ok(Answer { call_id: call.call_id, decision, note });
+        return Ok(Answer { note, ..Answer::new(call.call_id, decision) });
     }
 }
 

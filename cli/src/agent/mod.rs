@@ -70,7 +70,7 @@ enum Intake {
 
 pub(crate) fn run(arguments: Arguments) -> Ending {
     if arguments.adapter {
-        proofrail_agent::serve_adapter(io::stdin().lock(), io::stdout().lock(), arguments.mode)?;
+        proofrail_agent::serve_adapter(io::stdin().lock(), io::stdout(), arguments.mode)?;
         return Ok(Exit::Success);
     }
     let agent = arguments.agent(&arguments.dir)?;

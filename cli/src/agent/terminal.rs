@@ -56,6 +56,9 @@ impl Person for Terminal {
                 let (span, tokens) = (words::span(fold.from..fold.to), grouped(tokens));
                 glimpse("folded", &format!("events {span}; about {tokens} tokens remain"))
             }
+            Notice::Retrying { cause, wait } => {
+                glimpse(&format!("asking again in {:.1} s", wait.as_secs_f64()), cause)
+            }
             Notice::SummaryFailed(why) => glimpse("no summary", why),
             Notice::Logged { .. } | Notice::Started(_) => Ok(()),
         };

@@ -4,10 +4,11 @@ use std::fs;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use crate::support::model::{Model, calls, fails, message, says};
 use crate::support::{PROOFRAIL, Ran, eventually, proofrail};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use proofrail_core::lattice::params;
 use serde_json::json;
 
@@ -123,6 +124,58 @@ fn the_key_reaches_no_command_and_no_message() {
     ran.exits(1).says("401").says("provided: <key>");
     assert!(desk.prompt().contains("PATH=") && !format!("{ran:?}{}", desk.prompt()).contains(KEY));
     desk.chat(&[], "").exits(0).says("| Done.");
+}
+
+fn asks_to_wait(status: u16, seconds: &'static str) -> Response {
+    ([("retry-after", seconds)], fails(status, "Slow down.")).into_response()
+}
+
+#[test]
+fn a_passing_error_is_retried_after_the_wait_that_it_asks_for() {
+    let desk = Desk::new([writes("once"), asks_to_wait(429, "0.7"), asks_to_wait(503, "0")]);
+    let start = Instant::now();
+    desk.chat(&["--allow", "write"], "Go.\n")
+        .exits(0)
+        .says("asking again in 0.7 s")
+        .says("| Done.");
+    assert!(start.elapsed() >= Duration::from_millis(700));
+    let requests = desk.model.requests();
+    assert!(requests.len() == 4 && requests[1] == requests[3]);
+}
+
+#[test]
+fn retries_end_and_what_no_wait_mends_is_not_retried() {
+    for (replies, says) in [
+        (Vec::from_iter((0..4).map(|_| asks_to_wait(500, "0"))), "Slow down."),
+        (vec![asks_to_wait(429, "3600")], "try again in 3600 seconds"),
+        (vec![fails(429, "insufficient_quota")], "insufficient_quota"),
+        (vec![fails(400, "No such model.")], "No such model."),
+    ] {
+        let (count, desk) = (replies.len(), Desk::new(replies));
+        desk.chat(&[], "Go.\n").exits(1).says(says);
+        assert_eq!(desk.model.requests().len(), count);
+    }
+}
+
+#[test]
+fn an_empty_reply_is_no_answer_and_is_not_sent_back() {
+    for reply in [says(" \n"), message(json!({ "content": null, "reasoning_content": "Hmm." }))] {
+        let desk = Desk::new([reply]);
+        desk.chat(&[], "Go.\n").exits(1).says("no text and no call");
+        desk.chat(&[], "").exits(0).says("| Done.");
+        assert!(!desk.prompt().contains("assistant"));
+    }
+}
+
+#[test]
+fn a_result_larger_than_the_window_reaches_the_model_as_an_excerpt() {
+    let desk = Desk::new([calls("read", json!({ "path": "long.txt" }))]);
+    let text = format!("First line.\n{}Last line.\n", "So it goes.\n".repeat(2000));
+    fs::write(desk.dir.path().join("long.txt"), text).unwrap();
+    desk.chat(&["--window", "2400"], "Go.\n").exits(0).says("| Done.");
+    let prompt = desk.prompt();
+    assert!(prompt.contains("First line.") && prompt.contains("Last line."), "{prompt}");
+    assert!(prompt.len() < 4 * 2400 && prompt.contains("The whole text is event 3."), "{prompt}");
 }
 
 /// Fills a window of 2,000 tokens to below its threshold, with a detail in the second message.

@@ -180,11 +180,11 @@ fn a_summary_that_was_cut_off_is_no_summary() {
 }
 
 fn an_error_inside_a_success_is_an_error() {
-    let error = json!({ "code": 502, "message": "Upstream is down." });
+    let error = json!({ "code": 400, "message": "Upstream is down." });
     let body = json!({ "error": error, "choices": [{ "message": { "content": "" } }] });
     Session::new(move |_| plain(&body)).chat(Wire::Chat, &[], "Go.\n").exits(1).says("Upstream");
     for wire in Wire::ALL {
-        let error = ProviderError::new(ErrorKind::Server, "Upstream is down.").with_status(200);
+        let error = ProviderError::new(ErrorKind::Permission, "Upstream is down.").with_status(200);
         let session = Session::new(move |_| wire.encode_error(&error));
         session.chat(wire, &[], "Go.\n").exits(1).says("Upstream is down.");
     }
