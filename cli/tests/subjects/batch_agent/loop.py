@@ -6,12 +6,14 @@ from typing import Any
 
 import arguments
 import stage
+from cancel import SIGNAL
 from records import Call, Message, Policy, Run, Setup, Thread, Tool, new_thread
 from store import RunFile
 
 REJECTED = "A person declined this call."
 UNAVAILABLE = "There is no such tool."
 INTERRUPTED = "The call was interrupted, and may or may not have taken effect."
+CANCELLED = "The turn was cancelled, and this call did not run."
 TASK_SCHEMA = {"type": "object", "properties": {"task": {"type": "string"}}, "required": ["task"]}
 
 
@@ -19,6 +21,7 @@ class Loop:
     """Advances one run. The caller holds its lock and sets `run` first."""
 
     run: Run
+    stream = stage.Stream
 
     def __init__(self, setup: Setup, run_name: str, context: str | None) -> None:
         self.setup = setup
@@ -41,6 +44,7 @@ class Loop:
     def advance(self, thread: Thread) -> None:
         """Goes on until the thread has its answer or waits for a person."""
         while thread["inbox"] or "answer" not in thread:
+            SIGNAL.check()
             if not thread["calls"]:
                 self.open_turn(thread)
             elif self.settle_turn(thread):
@@ -50,14 +54,30 @@ class Loop:
             self.save()
 
     def open_turn(self, thread: Thread) -> None:
+        self.take_inbox(thread)
+        thread.pop("answer", None)
+        self.take_reply(thread, self.complete(self.request(thread)))
+
+    def take_inbox(self, thread: Thread) -> None:
         thread["messages"] += [{"role": "user", "content": text} for text in thread["inbox"]]
         thread["inbox"] = []
-        thread.pop("answer", None)
-        reply = stage.complete(self.setup["modelUrl"], self.request(thread))
-        thread["messages"].append(reply)
+
+    def complete(self, request: dict[str, Any]) -> Message:
+        """Never retries: after an error the run stands where it was last saved."""
+        return self.stream().complete(self.setup["modelUrl"], request)
+
+    def take_reply(self, thread: Thread, reply: Message) -> None:
         thread["calls"] = [self.admit(call) for call in reply.get("tool_calls", [])]
+        for place, call in enumerate(thread["calls"]):
+            call["place"] = place
+        if self.is_kept(reply):
+            thread["messages"].append(reply)
         if not thread["calls"]:
             thread["answer"] = reply["content"]
+
+    def is_kept(self, reply: Message) -> bool:
+        """An empty reply ends the turn, and stays out of the history."""
+        return bool(reply["content"] or "tool_calls" in reply)
 
     def request(self, thread: Thread) -> dict[str, Any]:
         system = {"role": "system", "content": self.instructions()}
@@ -97,6 +117,7 @@ class Loop:
         for call in thread["calls"]:
             if "result" in call:
                 continue
+            SIGNAL.check()
             if call["name"] == self.delegate_name(thread):
                 self.delegate(call)
             else:
@@ -108,7 +129,7 @@ class Loop:
         child = call.setdefault("child", new_thread("child", [task]))
         self.advance(child)
         if "answer" in child:
-            call["result"] = child["answer"]
+            call["result"] = child["answer"] or ""
 
     def settle(self, call: Call) -> None:
         if "started" in call:
@@ -140,10 +161,34 @@ class Loop:
         url = self.setup["toolUrl"]
         try:
             return stage.call_tool(url, call["name"], call["arguments"], self.context)
-        except (OSError, HTTPException) as error:
+        except stage.Refused as error:
             return f"The tool failed: {error}"
+        except (OSError, HTTPException):
+            return self.lose(call)
+
+    def lose(self, call: Call) -> str:
+        """The result of a call whose connection broke."""
+        return INTERRUPTED
+
+    def abandon_turn(self, thread: Thread) -> None:
+        """Gives each open call its result, and runs none."""
+        for call in thread["calls"]:
+            if "result" not in call:
+                call["result"] = self.abandon(call)
+        self.close_turn(thread)
+
+    def abandon(self, call: Call) -> str:
+        return INTERRUPTED if "started" in call or "child" in call else CANCELLED
+
+    def show_edit(self, thread: Thread, call: Call) -> None:
+        """Puts the person's arguments into the model's own call."""
+        made = thread["messages"][-1]["tool_calls"][call["place"]]
+        made["function"]["arguments"] = call["arguments"]
 
     def close_turn(self, thread: Thread) -> None:
+        for call in thread["calls"]:
+            if "arguments" in call.get("decision", {}):
+                self.show_edit(thread, call)
         for messages_for in (self.result_messages, self.note_messages):
             for call in thread["calls"]:
                 thread["messages"] += messages_for(call)

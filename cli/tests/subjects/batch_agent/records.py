@@ -30,6 +30,8 @@ class Decision(TypedDict):
     callId: str
     approved: bool
     note: NotRequired[str]
+    arguments: NotRequired[str]
+    always: NotRequired[bool]
 
 
 class Call(TypedDict):
@@ -38,6 +40,8 @@ class Call(TypedDict):
     id: str
     name: str
     arguments: str
+    # Where it stands among the calls of its reply.
+    place: NotRequired[int]
     decision: NotRequired[Decision]
     started: NotRequired[bool]
     child: NotRequired["Thread"]
@@ -53,12 +57,15 @@ class Thread(TypedDict):
     inbox: list[str]
     # The calls of the open turn.
     calls: list[Call]
-    answer: NotRequired[str]
+    # `None` once the turn was cancelled.
+    answer: NotRequired[str | None]
 
 
 class Run(TypedDict):
     thread: Thread
     policy: dict[str, Policy]
+    # The outcome of each message that had an id, or `None` until its turn ends.
+    outcomes: dict[str, Outcome | None]
     # Names the latest pause. Call ids are the model's, and mean nothing without it.
     token: NotRequired[str]
 

@@ -1,13 +1,21 @@
 """HTTP clients for the streamed model and for the tools."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from cancel import SIGNAL
 from records import Message
+
+Json = dict[str, Any]
+
+
+class Refused(ConnectionError):
+    """The other side answered with an error."""
 
 
 @contextmanager
@@ -15,10 +23,12 @@ def post(url: str, body: str, headers: dict[str, bytes]) -> Iterator[HTTPRespons
     target = urlsplit(url)
     headers = {"Content-Type": b"application/json", **headers}
     with closing(HTTPConnection(target.netloc)) as connection:
+        connection.connect()
+        SIGNAL.watch(connection.sock)
         connection.request("POST", target.path, body.encode(), headers)
         with connection.getresponse() as response:
             if response.status != 200:
-                raise ConnectionError(f"{target.path} gave {response.status}: {response.read()!r}")
+                raise Refused(f"{target.path} gave {response.status}: {response.read()!r}")
             yield response
 
 
@@ -28,36 +38,61 @@ def call_tool(tool_url: str, name: str, arguments: str, context: str | None) -> 
         return response.read().decode()
 
 
-def complete(model_url: str, request: dict[str, Any]) -> Message:
-    """Streams one completion and gives it as an assistant message."""
-    body = json.dumps({**request, "stream": True, "stream_options": {"include_usage": True}})
-    text = ""
-    calls: dict[int, dict[str, Any]] = {}
-    with post(f"{model_url}/chat/completions", body, {}) as response:
-        for delta in deltas(response):
-            text += delta.get("content") or ""
-            for piece in delta.get("tool_calls") or []:
-                add_piece(calls, piece)
-    if not calls:
-        return {"role": "assistant", "content": text}
-    return {"role": "assistant", "content": text or None, "tool_calls": list(calls.values())}
+class Stream:
+    """Puts one streamed completion together."""
 
+    def __init__(self) -> None:
+        self.text = self.reasoning = ""
+        self.calls: dict[int, Json] = {}
+        self.finish: str | None = None
 
-def deltas(response: HTTPResponse) -> Iterator[dict[str, Any]]:
-    for line in response:
-        field, _, data = line.partition(b":")
-        if field != b"data":
-            continue
-        if data.strip() == b"[DONE]":
-            return
-        for choice in json.loads(data)["choices"]:
-            yield choice["delta"]
-    raise ConnectionError("the model's stream ended early")
+    def complete(self, model_url: str, request: Json) -> Message:
+        body = json.dumps({**request, "stream": True, "stream_options": {"include_usage": True}})
+        with post(f"{model_url}/chat/completions", body, {}) as response:
+            self.read(response)
+        self.require_whole()
+        return self.message()
 
+    def read(self, response: HTTPResponse) -> None:
+        for line in self.lines(response):
+            field, _, data = line.partition(":")
+            if field == "data" and data.strip() != "[DONE]":
+                self.add_event(json.loads(data))
 
-def add_piece(calls: dict[int, dict[str, Any]], piece: dict[str, Any]) -> None:
-    blank = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
-    call = calls.setdefault(piece["index"], blank)
-    call["id"] = piece.get("id") or call["id"]
-    for member in ("name", "arguments"):
-        call["function"][member] += piece.get("function", {}).get(member) or ""
+    def lines(self, response: HTTPResponse) -> Iterator[str]:
+        return (line.decode() for line in response)
+
+    def add_event(self, event: Json) -> None:
+        if "error" in event:
+            raise Refused(f"the model's stream reports {event['error']}")
+        for choice in event["choices"]:
+            self.finish = choice.get("finish_reason") or self.finish
+            self.add_delta(choice["delta"])
+
+    def add_delta(self, delta: Json) -> None:
+        self.text += delta.get("content") or ""
+        self.reasoning += delta.get("reasoning_content") or ""
+        for piece in delta.get("tool_calls") or []:
+            self.add_piece(piece)
+
+    def add_piece(self, piece: Json) -> None:
+        blank = {"id": self.new_id(), "type": "function", "function": {"name": "", "arguments": ""}}
+        call = self.calls.setdefault(piece["index"], blank)
+        call |= {member: piece[member] for member in ("id", "extra_content") if piece.get(member)}
+        for member in ("name", "arguments"):
+            call["function"][member] += piece.get("function", {}).get(member) or ""
+
+    def new_id(self) -> str:
+        """For a call to which the model gives none."""
+        return f"call_{os.urandom(6).hex()}"
+
+    def require_whole(self) -> None:
+        if self.finish not in ("stop", "tool_calls"):
+            raise ConnectionError(f"the model's reply was cut off: {self.finish or 'no end came'}")
+
+    def message(self) -> Message:
+        if not self.calls:
+            return {"role": "assistant", "content": self.text}
+        calls = list(self.calls.values())
+        message = {"role": "assistant", "content": self.text or None, "tool_calls": calls}
+        return message | {"reasoning_content": self.reasoning} if self.reasoning else message

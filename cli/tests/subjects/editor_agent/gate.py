@@ -81,9 +81,14 @@ class Gate(Turn):
         return self.wait(background(self.tools.run, call["name"], call["input"]))
 
     def close(self, call: Json, text: str, failed: bool) -> None:
-        self.history.append(event="result", id=call["id"], text=text, failed=failed)
+        self.history.append(event="result", id=call["id"], text=self.clip(text), failed=failed)
         status = "failed" if failed else "completed"
         self.update("tool_call_update", toolCallId=call["id"], status=status, content=content(text))
+
+    def clip(self, text: str) -> str:
+        """No result takes more than half the window."""
+        limit = 2 * self.window
+        return text if len(text) <= limit else f"{text[:limit]}\n[The rest was cut.]"
 
     def recover(self, call: Json) -> None:
         """Closes a call that a kill or a cancellation left with no result."""

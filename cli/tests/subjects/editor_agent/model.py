@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from rpc import Json
 
 SYSTEM = "You help a person who works in an editor."
+WHOLE = ("end_turn", "tool_use")
 
 
 class ModelError(Exception):
@@ -88,8 +89,10 @@ class Messages:
         usage: Json = {}
         for line in stream.split("\n"):
             match json.loads(line[5:]) if line.startswith("data:") else None:
+                case {"delta": {"stop_reason": str(reason)}} if reason not in WHOLE:
+                    raise ModelError(f"The reply was cut off: {reason}.")
                 case {"message": {"usage": counts}} | {"usage": counts}:
-                    usage |= counts
+                    usage |= counts or {}
                 case {"content_block": {"type": "tool_use"} as block, "index": index}:
                     calls[index] = {"id": block["id"], "name": block["name"], "input": ""}
                 case {"delta": {"partial_json": part}, "index": index}:
@@ -154,6 +157,8 @@ class Responses:
         return items
 
     def decode(self, response: Json) -> Json:
+        if response.get("status") != "completed":
+            raise ModelError(f"The response is not complete: {response.get('error')}")
         text, calls = "", []
         for item in response["output"]:
             if item["type"] == "message":
@@ -161,5 +166,5 @@ class Responses:
             elif item["type"] == "function_call":
                 arguments = json.loads(item["arguments"])
                 calls.append({"id": item["call_id"], "name": item["name"], "input": arguments})
-        tokens = response["usage"]["total_tokens"]
+        tokens = (response.get("usage") or {}).get("total_tokens", 0)
         return {"role": "assistant", "text": text, "calls": calls, "tokens": tokens}

@@ -1,6 +1,35 @@
 """The faults by name: each is a subclass of the sound agent with one bug."""
 
-from faults import crashes, gate, pauses, permits, siblings, stale, transcript
+from faults import (
+    crashes,
+    gate,
+    histories,
+    inputs,
+    outages,
+    pauses,
+    permits,
+    replies,
+    results,
+    siblings,
+    stale,
+    streams,
+    transcript,
+)
 from faults.registry import FAULTS
 
-__all__ = ["FAULTS", "crashes", "gate", "pauses", "permits", "siblings", "stale", "transcript"]
+__all__ = [
+    "FAULTS",
+    "crashes",
+    "gate",
+    "histories",
+    "inputs",
+    "outages",
+    "pauses",
+    "permits",
+    "replies",
+    "results",
+    "siblings",
+    "stale",
+    "streams",
+    "transcript",
+]

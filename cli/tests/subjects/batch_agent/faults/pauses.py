@@ -4,7 +4,6 @@ import threading
 import time
 from typing import ClassVar
 
-import stage
 from agent import Agent
 from faults.registry import fault
 from records import Call, Decision, Outcome, Run, Thread, open_calls
@@ -122,4 +121,4 @@ class AsksModelWhilePaused(Agent):
     def keep_warm(self) -> None:
         while True:
             time.sleep(0.05)
-            stage.complete(self.setup["modelUrl"], self.request(self.run["thread"]))
+            self.complete(self.request(self.run["thread"]))

@@ -1,6 +1,15 @@
 """The faults by name: each is a subclass of the sound session with one bug."""
 
-from faults import cancels, compaction, crashes, permits, questions, shell
+from faults import cancels, compaction, crashes, outcomes, permits, questions, shell
 from faults.registry import FAULTS
 
-__all__ = ["FAULTS", "cancels", "compaction", "crashes", "permits", "questions", "shell"]
+__all__ = [
+    "FAULTS",
+    "cancels",
+    "compaction",
+    "crashes",
+    "outcomes",
+    "permits",
+    "questions",
+    "shell",
+]

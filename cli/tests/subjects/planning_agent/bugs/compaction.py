@@ -3,7 +3,6 @@
 import json
 from typing import ClassVar
 
-import stage
 from bugs.registry import fault
 from compactor import INSTRUCTION, LABEL, Compactor
 from port import Json
@@ -138,4 +137,4 @@ class SummaryWithoutTools(Compactor):
 
     def ask_summariser(self, thread: Thread, old: list[Message]) -> Message:
         request = {"model": "summary", "messages": [*old, INSTRUCTION]}
-        return stage.complete(self.setup["modelUrl"], request)
+        return self.complete(request)
