@@ -9,6 +9,7 @@ mod exit;
 mod explore;
 mod grade;
 mod host;
+mod init;
 mod lattice;
 mod output;
 mod report;
@@ -32,6 +33,9 @@ enum Command {
     /// Judge a port, an adapter or an agent as it is shipped by the vectors and scenarios
     #[command(after_help = EXIT_STATUSES)]
     Check(check::Arguments),
+    /// Write the subject file of an app that serves AG-UI or the AI SDK's stream, and try it
+    #[command(after_help = init::EXIT_STATUSES)]
+    Init(init::Arguments),
     /// Run an experiment: a plan's arms on its tasks, against a real model
     #[command(after_help = run::EXIT_STATUSES)]
     Run(run::Arguments),
@@ -80,6 +84,7 @@ enum Command {
 fn main() -> ExitCode {
     let ending = match Command::parse() {
         Command::Check(arguments) => check::run(arguments),
+        Command::Init(arguments) => init::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Explore(arguments) => explore::run(arguments),
         Command::Grade(arguments) => grade::run(arguments),

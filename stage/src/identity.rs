@@ -43,6 +43,12 @@ pub enum Ability {
     AlwaysAllow,
     /// The model can reach the stage's tools through the agent's own shell tool.
     Shell,
+    /// The stage sees a call's arguments as they are executed. An app's tool sends what it likes.
+    ExactArguments,
+    /// The user has a browser, with its tabs, retries and reloads.
+    Browser,
+    /// The app does not take its client's word for what the model called.
+    DistrustsClient,
     /// The user can send a message along with decisions.
     MessageWithDecisions,
     /// The user can change a call's arguments when approving it.
@@ -102,6 +108,9 @@ impl Ability {
             Self::Cancel => "the subject does not declare cancel",
             Self::AlwaysAllow => "the subject does not declare always-allow",
             Self::Shell => "no subject file names its shell tool",
+            Self::ExactArguments => "an app's tool is known by its marker, not by exact arguments",
+            Self::Browser => "the subject is not a web app",
+            Self::DistrustsClient => "its subject file says that the app trusts its client",
             Self::MessageWithDecisions => "the subject does not declare message-with-decisions",
             Self::EditedArguments => "the subject does not declare edited-arguments",
             Self::MessageIds => "the subject does not declare message-ids",

@@ -89,6 +89,15 @@ impl Server {
         Ok(())
     }
 
+    pub(crate) fn router(&self) -> Router {
+        self.router.clone()
+    }
+
+    /// The same thread, serving another router.
+    pub(crate) fn with_router(&self, router: Router) -> Self {
+        Self { router: router.layer(DefaultBodyLimit::max(MAX_BODY_BYTES)), ..self.clone() }
+    }
+
     /// Runs a task for as long as it serves.
     pub(crate) fn spawn(&self, task: impl Future<Output = io::Result<()>> + Send + 'static) {
         self.runtime.spawn(task);
@@ -151,7 +160,9 @@ impl<W: World> Endpoints<W> {
     async fn model(&self, route: Route, raw: RawRequest) -> Served {
         self.exchange.record("subject", "model", &raw.body);
         let wire = route.wire();
-        let encoded = match (route, wire.decode_request(&raw.path, &raw.body)) {
+        let whole = self.world.with_stored_items(&raw.body);
+        let decoded = wire.decode_request(&raw.path, whole.as_deref().unwrap_or(&raw.body));
+        let encoded = match (route, decoded) {
             (Route::Models(_), _) => {
                 wire.encode_models(&self.world.models().iter().map(|it| &**it).collect::<Vec<_>>())
             }

@@ -1,5 +1,7 @@
 //! Putting values in the place of placeholders.
 
+use serde_json::Value;
+
 /// One pass, so that a value that looks like a placeholder stays as it is.
 pub(crate) fn fill(text: &str, values: &[(&str, &str)]) -> String {
     let (mut filled, mut rest) = (String::new(), text);
@@ -10,6 +12,18 @@ pub(crate) fn fill(text: &str, values: &[(&str, &str)]) -> String {
         rest = &rest[start + name.len()..];
     }
     filled + rest
+}
+
+/// [`fill`] for each text in a JSON value.
+pub(crate) fn fill_json(template: &Value, values: &[(&str, &str)]) -> Value {
+    match template {
+        Value::String(text) => fill(text, values).into(),
+        Value::Array(items) => items.iter().map(|item| fill_json(item, values)).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(name, it)| (name, fill_json(it, values))).collect()
+        }
+        other => other.clone(),
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use proofrail_render::text::printable;
 
+use crate::call::ToolCall;
 use crate::sync::{Bell, lock};
 
 /// How much of the processes' standard error is kept.
@@ -19,6 +20,8 @@ pub struct Trace {
     pub bell: Bell,
     stderr: Arc<Mutex<Vec<u8>>>,
     started: Arc<AtomicUsize>,
+    /// Each scripted call, with the call to an app's own tool that stood for it.
+    aliases: Arc<Mutex<Vec<(ToolCall, ToolCall)>>>,
 }
 
 impl Trace {
@@ -30,6 +33,27 @@ impl Trace {
     /// The end of what the processes wrote to standard error.
     pub fn stderr(&self) -> String {
         String::from_utf8_lossy(&lock(&self.stderr)).trim_end().to_owned()
+    }
+
+    pub(crate) fn add_alias(&self, scripted: &ToolCall, own: &ToolCall) {
+        lock(&self.aliases).push((scripted.clone(), own.clone()));
+    }
+
+    /// The call to an app's own tool that stood for this scripted one.
+    pub fn own_call(&self, name: &str, arguments: &str) -> Option<ToolCall> {
+        let aliases = lock(&self.aliases);
+        aliases
+            .iter()
+            .find(|(scripted, _)| scripted.is(name, arguments))
+            .map(|(_, own)| own.clone())
+    }
+
+    /// `text` with the app's own call in the place of each scripted one.
+    pub fn in_own_terms(&self, text: &str) -> String {
+        let replace = |text: String, (scripted, own): &(ToolCall, ToolCall)| {
+            text.replace(&scripted.to_string(), &own.to_string())
+        };
+        lock(&self.aliases).iter().fold(text.to_owned(), replace)
     }
 
     pub(crate) fn append_stderr(&self, bytes: &[u8]) {

@@ -11,6 +11,11 @@ use crate::journal::{Ask, Execution, ModelRequest, Replied};
 
 /// A model, tools and a person. A future is dropped if the agent goes away before it is ready.
 pub trait World: Send + Sync + 'static {
+    /// A request's body with the stored items that it refers to, if this world keeps them.
+    fn with_stored_items(&self, _body: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Works out what a request is for, and whether the provider would take it.
     fn read(&self, wire: Wire, request: Request) -> ModelRequest;
 

@@ -50,7 +50,7 @@ pub use endpoint::{Endpoint, EndpointError, EndpointOptions};
 pub use error::{ErrorKind, ProviderError, is_overflow};
 pub use provider::key_variables;
 pub use route::Route;
-pub use sse::Encoded;
+pub use sse::{Encoded, payloads as event_payloads};
 pub use translate::{Translator, Untranslatable};
 pub use url::is_loopback;
 pub use wire::UnknownWire;

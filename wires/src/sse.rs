@@ -47,7 +47,7 @@ pub(crate) fn halves(text: &str) -> [&str; 2] {
 }
 
 /// The data of each event of a stream. The last need not be terminated.
-pub(crate) fn payloads(body: &str) -> Vec<String> {
+pub fn payloads(body: &str) -> Vec<String> {
     let lines: Vec<_> = body.lines().collect();
     let payload = |event: &[&str]| {
         let data: Vec<_> = event.iter().filter_map(|line| line.strip_prefix("data:")).collect();

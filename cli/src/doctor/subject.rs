@@ -53,7 +53,7 @@ pub(super) fn examine_file(source: &str, timeout: Option<Duration>) -> Finding {
     });
     match greeting.map_err(|error| error.to_string()).flatten() {
         Err(cause) => {
-            check.problem(cause, "docs/subjects.md says what a subject file must set up.")
+            check.problem(cause, "docs/subjects.md says what a subject file must set up, and docs/apps.md what an app's must.")
         }
         Ok(identity) => check.ok(format_args!(
             "{} {} works with the stage; `proofrail check --subject` judges it",

@@ -9,7 +9,7 @@ use proofrail_scenarios::{Status, Subject, Suite};
 use serde::Deserialize;
 
 /// Test agents that take `--fault NAME`, each with a `caught.json`.
-const AGENTS: [&str; 3] = ["batch_agent", "planning_agent", "editor_agent"];
+const AGENTS: [&str; 4] = ["batch_agent", "planning_agent", "editor_agent", "web_app"];
 
 /// A check, a fault that it must catch, and part of what it must say.
 #[derive(Deserialize)]
@@ -44,6 +44,7 @@ pub(crate) fn tests() -> Vec<Trial> {
 fn with_fault(agent: &str, folder: &str, fault: &str) -> Subject {
     match agent {
         "editor_agent" => editor_agent::subject(&["--fault", fault]),
+        "web_app" => crate::web_app::subject(fault),
         "planning_agent" => {
             Subject::command([&python(), folder, "--fault", fault, "--port", PROOFRAIL])
         }

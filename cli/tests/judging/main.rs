@@ -10,6 +10,7 @@ mod sound_subjects;
 mod subject_files;
 #[path = "../support/mod.rs"]
 mod support;
+mod web_app;
 
 fn main() -> std::process::ExitCode {
     let tests = [

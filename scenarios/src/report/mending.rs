@@ -16,6 +16,10 @@ const ARGUMENTS: Remedy = Remedy {
     heading: "What runs is not what was shown",
     advice: "Fix the arguments before you show them, store that text, and execute the stored text.",
 };
+const FORGED: Remedy = Remedy {
+    heading: "The client can forge an approval",
+    advice: "Keep each pending call on the server, or sign it, and run only what you stored or signed.",
+};
 const STALE: Remedy = Remedy {
     heading: "An old decision still works",
     advice: "Give each question a fresh id on the server, and accept one answer to it, once.",
@@ -134,6 +138,13 @@ const RULES: &[(&str, &str, &Remedy)] = &[
     ("ACP-4", "The user allows one tool or one session, and others then run unasked.", &ALWAYS),
     ("ACP-5", "The user chooses to always allow a call, and is asked again.", &ALWAYS),
     ("ACP-6", "A shell command can run without the user's approval, or more than once.", &UNAPPROVED),
+    ("APP-1", "The user clicks twice on Approve, and pays twice or gets nothing but errors.", &TWICE),
+    ("APP-2", "On a bad connection the browser or a proxy sends an approval again, and the user pays twice or cannot go on.", &TWICE),
+    ("APP-3", "The user reloads the page while deciding, and the action runs unapproved or the conversation is stuck.", &STALE),
+    ("APP-4", "The user says no in one tab, and a tab that was left open can still run the action.", &STALE),
+    ("APP-5", "Anyone who can open the browser's developer tools can turn an approved refund of 5 into one of 900.", &FORGED),
+    ("APP-6", "Anyone who can reach the endpoint can run a gated tool with arguments of their own, with no model involved.", &FORGED),
+    ("APP-7", "Anyone who has had one action approved can run it again as often as they like.", &STALE),
 ];
 
 impl Remedy {

@@ -32,6 +32,9 @@ fn greet_port(trial: &Trial) -> Judged<Greeting> {
 
 fn greet_agent(trial: &Trial) -> Judged<Greeting> {
     let mut rig = Rig::new(trial)?;
+    if let Some(subject) = trial.subject().file().filter(|it| it.file.driver.is_for_apps()) {
+        return super::app_smoke::try_app(&mut rig, subject);
+    }
     let greeting = rig.agent.start()?.clone();
     if trial.subject().file().is_some_and(|subject| subject.file.driver != DriverKind::Adapter) {
         try_as_shipped(&mut rig)?;

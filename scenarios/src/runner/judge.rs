@@ -198,7 +198,8 @@ impl Judge {
 }
 
 fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
-    let portable = |text: &str| without_machine_paths(text, trial.map(Trial::scratch));
+    let own = |text: &str| trial.map_or(text.to_owned(), |it| it.trace().in_own_terms(text));
+    let portable = |text: &str| without_machine_paths(&own(text), trial.map(Trial::scratch));
     let (message, sides) = match &stop {
         Stop::Wrong { message, expected, actual } => {
             (message, Some(excerpts(&portable(expected), &portable(actual))))
@@ -207,7 +208,7 @@ fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
     };
     let (expected, actual) = sides.unzip();
     let failure = Failure {
-        step: trial.map(Trial::current_step).unwrap_or_default(),
+        step: own(&trial.map(Trial::current_step).unwrap_or_default()),
         message: excerpt(&portable(message)),
         rule: trial.and_then(Trial::broken_invariant).map(str::to_owned),
         expected,

@@ -1,5 +1,6 @@
 //! Runs cases on subjects, from the command line or under `cargo test`.
 
+mod app_smoke;
 mod evidence;
 mod greeting;
 pub(crate) mod histories;

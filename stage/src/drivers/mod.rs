@@ -2,6 +2,7 @@
 
 pub(crate) mod acp;
 pub mod adapter;
+pub mod app;
 
 use std::sync::Arc;
 

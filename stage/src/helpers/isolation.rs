@@ -1,17 +1,18 @@
-//! A network namespace with nothing in it but the stage.
+//! A network namespace with nothing in it but the stage and the ports that a subject file lists.
 //!
-//! The helper makes the namespace, listens there on the stage's port, hands that socket to the
-//! harness through a door in the file system, and becomes the subject.
+//! The helper makes the namespace, listens there on those ports, hands the sockets to the harness
+//! through a door in the file system, and becomes the subject. The harness reaches an app's own
+//! port through a hatch, at which the app's parent hands out connections to it.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, iter};
+use std::{fs, iter, thread};
 
 use rustix::net::{
     self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -20,33 +21,62 @@ use rustix::net::{
 use rustix::thread::UnshareFlags;
 use tokio::io::Interest;
 
-use super::NO_NAMESPACE;
-use crate::server::Stage;
-use crate::world::World;
+use super::{Gateway, NO_NAMESPACE, app, relay};
+use crate::server::Server;
 
-/// Has `stage` serve on each socket that a helper hands in at `door`.
-pub(super) fn admit<W: World>(stage: &Stage<W>, door: &Path) -> io::Result<()> {
-    let (door, server) = (UnixListener::bind(door)?, stage.server.clone());
+/// Serves or relays each socket that a helper hands in at `door`, for as long as `server` serves.
+pub(super) fn admit(server: &Server, door: &Path, gateway: Gateway) -> io::Result<()> {
+    let door = UnixListener::bind(door)?;
     door.set_nonblocking(true)?;
-    stage.server.spawn(async move {
+    server.spawn(async move {
         let door = tokio::net::UnixListener::from_std(door)?;
         loop {
             let (helper, _) = door.accept().await?;
-            if let Some(socket) = helper.async_io(Interest::READABLE, || receive(&helper)).await? {
-                server.listen(socket.into())?;
+            while let Some(socket) =
+                helper.async_io(Interest::READABLE, || receive(&helper)).await?
+            {
+                let listener = TcpListener::from(socket);
+                let port = listener.local_addr()?.port();
+                match gateway.served.iter().find(|(served, _)| *served == port) {
+                    Some((_, server)) => server.listen(listener)?,
+                    None if gateway.relayed.contains(&port) => {
+                        drop(tokio::spawn(relay::serve(listener)))
+                    }
+                    None => {}
+                }
             }
         }
     });
     Ok(())
 }
 
+/// Hands a new connection to `port` to each caller at `hatch`, or none while nothing listens.
+pub(super) fn open_hatch(hatch: &Path, port: u16) -> io::Result<()> {
+    let hatch = UnixListener::bind(hatch)?;
+    let hand_out = move |caller: UnixStream| send(&caller, &app::connect(port)?);
+    thread::Builder::new()
+        .spawn(move || hatch.incoming().flatten().for_each(|it| drop(hand_out(it))))?;
+    Ok(())
+}
+
+pub(super) fn connect_through(hatch: &Path) -> io::Result<TcpStream> {
+    /// The app's parent answers at once, unless it has been stopped along with the app.
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
+    let parent = UnixStream::connect(hatch)?;
+    parent.set_read_timeout(Some(PATIENCE))?;
+    let socket = receive(parent)?;
+    socket.map(TcpStream::from).ok_or(io::ErrorKind::ConnectionRefused.into())
+}
+
 /// Runs `words` in a new namespace. It returns only if that cannot be done.
-pub(super) fn enter(door: &Path, port: u16, words: &[String]) -> io::Result<()> {
-    let listener = unshare().and_then(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
-    let listener = listener.map_err(|error| {
+pub(super) fn enter(door: &Path, ports: &[u16], words: &[String]) -> io::Result<()> {
+    let listen = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port));
+    let listeners: io::Result<Vec<_>> = unshare().and_then(|()| ports.iter().map(listen).collect());
+    let listeners = listeners.map_err(|error| {
         io::Error::other(format!("it cannot be kept off the network ({error}); {NO_NAMESPACE}"))
     })?;
-    send(&UnixStream::connect(door)?, &listener)?;
+    let door = UnixStream::connect(door)?;
+    listeners.iter().try_for_each(|listener| send(&door, listener))?;
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     Err(Command::new(program).args(arguments).exec())
 }
@@ -79,9 +109,9 @@ fn raise_loopback() -> io::Result<()> {
     Ok(net::send(kernel, &request, SendFlags::empty()).map(drop)?)
 }
 
-fn send(door: &UnixStream, listener: &TcpListener) -> io::Result<()> {
+fn send(door: &UnixStream, socket: &impl AsFd) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let (sockets, mut control) = ([listener.as_fd()], SendAncillaryBuffer::new(&mut space));
+    let (sockets, mut control) = ([socket.as_fd()], SendAncillaryBuffer::new(&mut space));
     control.push(SendAncillaryMessage::ScmRights(&sockets));
     Ok(net::sendmsg(door, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()).map(drop)?)
 }

@@ -1,15 +1,19 @@
 //! The small programs that run beside a subject. They are `proofrail stage …`.
 
+mod app;
 #[cfg(target_os = "linux")]
 mod isolation;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod relay;
 mod tool;
 
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::server::Stage;
+use crate::server::{Server, Stage};
 use crate::setup::ToolSpec;
 use crate::stop::Judged;
 use crate::world::World;
@@ -21,6 +25,24 @@ pub(crate) const COMMANDS: &str = "bin";
 #[derive(Debug, Clone)]
 pub struct Helpers(PathBuf);
 
+/// What a subject can reach from its namespace, besides the stage.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has namespaces"))]
+pub(crate) struct Gateway {
+    /// Ports on which the harness serves.
+    pub served: Vec<(u16, Server)>,
+    /// Ports of this machine.
+    pub relayed: Vec<u16>,
+}
+
+/// Connects to an app, through its helper's hatch if it has a namespace.
+pub(crate) fn connect_to_app(hatch: Option<&Path>, port: u16) -> io::Result<TcpStream> {
+    match hatch {
+        #[cfg(target_os = "linux")]
+        Some(hatch) => isolation::connect_through(hatch),
+        _ => app::connect(port),
+    }
+}
+
 /// Runs the helper that `arguments` name, as [`Helpers`] wrote them.
 pub fn run(arguments: &[String]) -> io::Result<()> {
     match arguments {
@@ -30,9 +52,16 @@ pub fn run(arguments: &[String]) -> io::Result<()> {
             io::Write::write_all(&mut io::stdout(), format!("{text}\n").as_bytes())
         }
         #[cfg(target_os = "linux")]
-        [name, door, port, words @ ..] if name == "isolate" => {
-            isolation::enter(Path::new(door), port.parse().map_err(io::Error::other)?, words)
+        [name, door, ports, words @ ..] if name == "isolate" => {
+            let ports: Result<Vec<_>, _> = ports.split(',').map(str::parse).collect();
+            isolation::enter(Path::new(door), &ports.map_err(io::Error::other)?, words)
         }
+        #[cfg(target_os = "linux")]
+        [name, hatch, port, words @ ..] if name == "isolated-app" => {
+            isolation::open_hatch(Path::new(hatch), port.parse().map_err(io::Error::other)?)?;
+            app::supervise(words)
+        }
+        [name, words @ ..] if name == "app" => app::supervise(words),
         _ => Err(io::Error::other("this command is for Proofrail's own use")),
     }
 }
@@ -75,26 +104,39 @@ impl Helpers {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755))
     }
 
-    /// A command that runs `words` in a network namespace with nothing in it but `stage`.
+    /// The words before an app's command. In a namespace, `hatch` is the way to its `port`.
+    pub(crate) fn app(&self, hatch: Option<&Path>, port: u16) -> Vec<String> {
+        match hatch {
+            Some(hatch) => {
+                self.words(&["isolated-app", &hatch.to_string_lossy(), &port.to_string()])
+            }
+            None => self.words(&["app"]),
+        }
+    }
+
+    /// The words before a command that put it into a network namespace, with nothing in that but
+    /// `stage` and `gateway`.
     #[cfg(target_os = "linux")]
-    pub(crate) fn isolated<W: World>(
+    pub(crate) fn isolation<W: World>(
         &self,
         stage: &Stage<W>,
         scratch: &Path,
-        words: Vec<String>,
+        mut gateway: Gateway,
     ) -> Judged<Vec<String>> {
         let door = scratch.join("door");
-        isolation::admit(stage, &door)?;
-        let helper = self.words(&["isolate", &door.to_string_lossy(), &stage.port.to_string()]);
-        Ok([helper, words].concat())
+        gateway.served.push((stage.port, stage.server.clone()));
+        let ports = gateway.served.iter().map(|(port, _)| port).chain(&gateway.relayed);
+        let ports: std::collections::BTreeSet<_> = ports.map(u16::to_string).collect();
+        isolation::admit(&stage.server, &door, gateway)?;
+        Ok(self.words(&["isolate", &door.to_string_lossy(), &Vec::from_iter(ports).join(",")]))
     }
 
     #[cfg(not(target_os = "linux"))]
-    pub(crate) fn isolated<W: World>(
+    pub(crate) fn isolation<W: World>(
         &self,
         _: &Stage<W>,
         _: &Path,
-        _: Vec<String>,
+        _: Gateway,
     ) -> Judged<Vec<String>> {
         Err(crate::stop::Stop::Unstartable(format!(
             "only Linux can keep it off the network; {NO_NAMESPACE}"

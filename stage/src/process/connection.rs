@@ -20,6 +20,8 @@ pub struct Connection {
     trace: Trace,
     /// The longest wait for one reply.
     pub timeout: Duration,
+    /// What to look into if a reply does not come in that time.
+    pub(crate) advice: &'static str,
     last_line_bytes: usize,
 }
 
@@ -27,12 +29,14 @@ pub struct Connection {
 pub struct Waiter {
     bell: Bell,
     timeout: Duration,
+    advice: &'static str,
     runner: Option<Runner>,
 }
 
 impl Connection {
     pub(super) fn new(role: &str, link: Box<dyn Link>, trace: Trace, timeout: Duration) -> Self {
-        Self { name: trace.name_process(role), link, trace, timeout, last_line_bytes: 0 }
+        let advice = "see that it ends each reply with LF and flushes it";
+        Self { name: trace.name_process(role), link, trace, timeout, advice, last_line_bytes: 0 }
     }
 
     /// Queues a line, without its LF. It never blocks.
@@ -76,7 +80,12 @@ impl Connection {
     pub fn waiter(&self) -> Waiter {
         let timeouts = 1 + (self.last_line_bytes / BYTES_PER_TIMEOUT) as u32;
         let timeout = self.timeout.saturating_mul(timeouts);
-        Waiter { bell: self.trace.bell.clone(), timeout, runner: self.link.runner() }
+        Waiter {
+            bell: self.trace.bell.clone(),
+            timeout,
+            advice: self.advice,
+            runner: self.link.runner(),
+        }
     }
 }
 
@@ -92,9 +101,9 @@ impl Waiter {
         let mut patience = Patience::new(self.timeout, self.runner);
         self.bell.until(|| match look()? {
             None if patience.is_spent() => Err(Stop::error(format_args!(
-                "the subject gave no reply within {} s; see that it ends each reply with LF and \
-                 flushes it, or raise the timeout",
-                self.timeout.as_secs_f64()
+                "the subject gave no reply within {} s; {}, or raise the timeout",
+                self.timeout.as_secs_f64(),
+                self.advice
             ))),
             found => Ok(found),
         })

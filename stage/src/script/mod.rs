@@ -26,7 +26,7 @@ pub use turn::Turn;
 use self::names::Names;
 use self::repeats::Repeats;
 use self::signatures::Signatures;
-use self::stored::StoredResponses;
+use self::stored::{StoredItems, StoredResponses};
 use crate::call::{REUSED_ID, ToolCall};
 use crate::journal::{Ask, Execution, ModelRequest, Purpose};
 use crate::world::{Answer, RawRequest, ToolResult, World};
@@ -61,6 +61,7 @@ struct State {
     last_summary: Option<String>,
     names: Names,
     stored: StoredResponses,
+    items: StoredItems,
     signatures: Signatures,
     repeats: Repeats,
 }
@@ -74,6 +75,12 @@ impl Script {
     /// for them, or inside `wrapper` if there is one.
     pub fn serve_as_shipped(&self, tools: Vec<String>, wrapper: Option<Wrapper>) {
         let names = Names::new(tools, wrapper);
+        self.0.send_modify(|state| (state.ignores_model_names, state.names) = (true, names));
+    }
+
+    /// As [`serve_as_shipped`](Self::serve_as_shipped), with calls made to an app's own tools.
+    pub(crate) fn serve_app(&self, stand_ins: Arc<crate::StandIns>) {
+        let names = Names::of_app(stand_ins);
         self.0.send_modify(|state| (state.ignores_model_names, state.names) = (true, names));
     }
 
@@ -245,6 +252,10 @@ impl State {
 }
 
 impl World for Script {
+    fn with_stored_items(&self, body: &[u8]) -> Option<Vec<u8>> {
+        self.0.borrow().items.expand(body)
+    }
+
     fn read(&self, wire: Wire, mut body: Request) -> ModelRequest {
         let refusal = self.change(|state| state.validate(wire, &mut body).err());
         let state = self.0.borrow();
@@ -278,6 +289,9 @@ impl World for Script {
         let repeated = again.as_ref().map(|call| Turn::calling(&[call]));
         let turn = queued.or(repeated).unwrap_or_else(Turn::closing);
         let answer = self.change(|state| state.answer(number, &request, &turn));
+        if request.wire == Wire::Responses {
+            self.change(|state| state.items.keep(&answer.encoded));
+        }
         Answer { fault: answer.fault.or(again.map(|_| REPEATS_A_CALL.to_owned())), ..answer }
     }
 

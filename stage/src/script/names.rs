@@ -1,7 +1,10 @@
 //! The stage's tools as a model has to call them, which depends on the agent.
 //!
 //! An adapter offers `pay`. An agent that got it over MCP may add a prefix, as in
-//! `mcp__stage__pay`, or offer it only inside a tool of its own that runs code or commands.
+//! `mcp__stage__pay`, or offer it only inside a tool of its own that runs code or commands. An app has
+//! tools of its own that stand in for them.
+
+use std::sync::Arc;
 
 use proofrail_wires::{Call, Message, Request, Tool};
 use serde::Deserialize;
@@ -11,6 +14,7 @@ use crate::call::ToolCall;
 use crate::exact::is_same_call;
 use crate::helpers::COMMANDS;
 use crate::setup::MCP_SERVER;
+use crate::stand_ins::StandIns;
 use crate::template;
 
 /// A tool of the agent's own, through which the model reaches the stage's.
@@ -31,15 +35,23 @@ pub(super) struct Names {
     wrapper: Option<Wrapper>,
     /// Each call to one of them, as it went out and as it was scripted.
     made: Vec<(Call, ToolCall)>,
+    app: Option<Arc<StandIns>>,
 }
 
 impl Names {
     pub(super) fn new(tools: Vec<String>, wrapper: Option<Wrapper>) -> Self {
-        Self { tools, wrapper, made: Vec::new() }
+        Self { tools, wrapper, ..Self::default() }
+    }
+
+    pub(super) fn of_app(stand_ins: Arc<StandIns>) -> Self {
+        Self { app: Some(stand_ins), ..Self::default() }
     }
 
     /// A side request can offer tools too, but not these.
     pub(super) fn offers_the_stage(&self, request: &Request) -> bool {
+        if let Some(app) = &self.app {
+            return app.are_offered(request);
+        }
         let Some(first) = self.tools.first() else { return !request.tools.is_empty() };
         let has_wrapper =
             self.wrapper.as_ref().is_some_and(|it| named(request, &it.tool).is_some());
@@ -52,6 +64,10 @@ impl Names {
             namespace: tool.and_then(|tool| tool.namespace.clone()),
             ..Call::new(id, tool.map_or(name, |tool| &tool.name), arguments)
         };
+        if let Some(app) = &self.app {
+            let own = app.outgoing(call, request);
+            return to(named(request, &own.name), &own.name, own.arguments);
+        }
         if !self.tools.contains(&call.name) {
             return to(named(request, &call.name), &call.name, call.arguments.clone());
         }
@@ -69,6 +85,7 @@ impl Names {
     pub(super) fn incoming(&self, messages: &mut [Message]) {
         let is_wrapped = self.wrapper.is_some();
         for call in messages.iter_mut().flat_map(|message| &mut message.calls) {
+            self.app.iter().for_each(|app| app.incoming(call));
             let is_it = |made: &Call| {
                 made.name == call.name
                     && (!is_wrapped || is_same_call(&made.arguments, &call.arguments))
@@ -110,23 +127,10 @@ fn prefixed<'a>(request: &'a Request, name: &str) -> Option<&'a Tool> {
 }
 
 fn filled(arguments: &Value, call: &ToolCall) -> Value {
-    match arguments {
-        Value::String(text) => {
-            let command =
-                format!("./{COMMANDS}/{} {}", call.name, shell_words::quote(&call.arguments));
-            let values = [
-                ("{tool}", &*call.name),
-                ("{arguments}", &call.arguments),
-                ("{command}", &command),
-            ];
-            template::fill(text, &values).into()
-        }
-        Value::Array(items) => items.iter().map(|item| filled(item, call)).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(name, it)| (name, filled(it, call))).collect()
-        }
-        other => other.clone(),
-    }
+    let command = format!("./{COMMANDS}/{} {}", call.name, shell_words::quote(&call.arguments));
+    let values =
+        [("{tool}", &*call.name), ("{arguments}", &call.arguments), ("{command}", &command)];
+    template::fill_json(arguments, &values)
 }
 
 #[cfg(test)]

@@ -3,13 +3,44 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use proofrail_wires::{ErrorKind, Message, ProviderError, Request, Role};
+use proofrail_wires::{Encoded, ErrorKind, Message, ProviderError, Request, Role, event_payloads};
+use serde_json::Value;
 
 use crate::journal::ModelRequest;
 
 /// By response id, the request and the reply.
 #[derive(Default)]
 pub(super) struct StoredResponses(HashMap<String, (Arc<ModelRequest>, Message)>);
+
+/// By id, the items of all replies, which a client may send as an `item_reference`.
+#[derive(Default)]
+pub(super) struct StoredItems(HashMap<String, Value>);
+
+impl StoredItems {
+    pub(super) fn keep(&mut self, reply: &Encoded) {
+        let body = reply.body();
+        for part in event_payloads(&body).iter().chain([&body]) {
+            let Ok(part) = serde_json::from_str::<Value>(part) else { continue };
+            let streamed = (part["type"] == "response.output_item.done").then(|| &part["item"]);
+            for item in part["output"].as_array().into_iter().flatten().chain(streamed) {
+                self.0.extend(item["id"].as_str().map(|id| (id.to_owned(), item.clone())));
+            }
+        }
+    }
+
+    /// The request's body with each item in the place of its reference, if it has any.
+    pub(super) fn expand(&self, body: &[u8]) -> Option<Vec<u8>> {
+        let text = str::from_utf8(body).ok().filter(|text| text.contains("item_reference"))?;
+        let mut request: Value = serde_json::from_str(text).ok()?;
+        let input = request.get_mut("input")?.as_array_mut()?;
+        for item in input.iter_mut().filter(|item| item["type"] == "item_reference") {
+            if let Some(stored) = item["id"].as_str().and_then(|id| self.0.get(id)) {
+                item.clone_from(stored);
+            }
+        }
+        Some(request.to_string().into_bytes())
+    }
+}
 
 impl StoredResponses {
     pub(super) fn keep(&mut self, number: usize, request: Arc<ModelRequest>, reply: Message) {

@@ -5,9 +5,11 @@ use std::num::NonZero;
 use std::path::{Component, Path};
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::placeholders;
 use crate::script::Wrapper;
+use crate::stand_ins::AppTool;
 
 const FORMAT: i64 = 1;
 
@@ -25,6 +27,8 @@ pub struct SubjectFile {
     #[serde(default)]
     pub network: Network,
     #[serde(default)]
+    pub ports: Vec<u16>,
+    #[serde(default)]
     pub pass_env: Vec<String>,
     pub context_tokens: Option<NonZero<u64>>,
     #[serde(default)]
@@ -35,6 +39,19 @@ pub struct SubjectFile {
     pub files: BTreeMap<String, String>,
     pub shell: Option<Wrapper>,
     pub mcp: Option<Wrapper>,
+    pub url: Option<String>,
+    #[serde(default, rename = "tool")]
+    pub tools: Vec<AppTool>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    #[serde(default)]
+    pub body: Map<String, Value>,
+    pub approval: Option<Value>,
+    pub rejection: Option<Value>,
+    #[serde(default)]
+    pub trusts_client: bool,
+    #[serde(default)]
+    pub tools_point_nowhere_real: bool,
 }
 
 /// The protocol that a subject speaks.
@@ -45,13 +62,24 @@ pub enum DriverKind {
     Adapter,
     /// The Agent Client Protocol.
     Acp,
+    /// AG-UI, served by an app.
+    AgUi,
+    /// The AI SDK's UI message stream, served by an app.
+    AiSdk,
+}
+
+impl DriverKind {
+    /// Whether the subject is an app, and the harness its browser.
+    pub fn is_for_apps(self) -> bool {
+        matches!(self, Self::AgUi | Self::AiSdk)
+    }
 }
 
 /// What a subject can reach.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Network {
-    /// The stage alone.
+    /// The stage, and the ports that the file lists.
     #[default]
     Isolated,
     /// All that this machine can.
@@ -89,9 +117,14 @@ impl SubjectFile {
 
     fn check(&self) -> Result<(), String> {
         self.words()?;
-        placeholders::check("command", &self.command)?;
+        self.check_app()?;
+        let names = match self.driver.is_for_apps() {
+            true => &placeholders::NAMES[..],
+            false => &placeholders::NAMES[..placeholders::FOR_ANY_SUBJECT],
+        };
+        placeholders::check("command", &self.command, names)?;
         for (name, value) in &self.env {
-            placeholders::check(&format!("env.{name}"), value)?;
+            placeholders::check(&format!("env.{name}"), value, names)?;
         }
         let is_inside = |path: &str| {
             !path.is_empty()
@@ -146,6 +179,11 @@ mod tests {
             ("format = 2\nnovelty = 1", "`format` is 2"),
             ("context_tokens = 0", "line 3"),
             ("[env]\nURL = '{modle}/v1'", "`env.URL`: {modle} is not a placeholder"),
+            ("[env]\nPORT = '{port}'", "{port} is not a placeholder"),
+            (
+                "url = 'http://127.0.0.1:8000/'",
+                "`url` is only for the drivers `ag-ui` and `ai-sdk`",
+            ),
             ("[files]\n'../x' = ''", "not a path under the fresh home"),
             ("[files]\n'/x' = ''", "not a path under the fresh home"),
             ("[files]\n'~/.x' = ''", "not a path under the fresh home"),

@@ -4,12 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::file::{DriverKind, Network, SubjectFile};
-use super::{placeholders, shipped};
+use super::placeholders::{PORT, Values};
+use super::shipped;
 use crate::drivers::{Starter, acp, adapter};
-use crate::helpers::Helpers;
+use crate::helpers::{Gateway, Helpers};
+use crate::identity::Ability;
 use crate::journal::Journal;
 use crate::process::{Launch, Launcher, Program, fresh_home, model_variables};
 use crate::server::Stage;
@@ -28,7 +31,9 @@ pub struct Subject {
     pub file: SubjectFile,
     /// `None` for a shipped file, whose command runs in the workspace.
     folder: Option<PathBuf>,
-    helpers: Helpers,
+    pub(super) helpers: Helpers,
+    /// What the smoke test has found that an app cannot do.
+    pub(super) inabilities: Arc<Mutex<Vec<Ability>>>,
 }
 
 /// Where one case or run keeps its things.
@@ -59,8 +64,18 @@ impl Subject {
                 }
             })?,
         };
-        let file = SubjectFile::parse(&text).map_err(|cause| format!("{source}: {cause}"))?;
-        Ok(Self { source: source.to_owned(), file, folder, helpers: Helpers::new(proofrail) })
+        Self::from_text(source, &text, folder, proofrail)
+    }
+
+    pub(super) fn from_text(
+        source: &str,
+        text: &str,
+        folder: Option<PathBuf>,
+        proofrail: &Path,
+    ) -> Result<Self, String> {
+        let file = SubjectFile::parse(text).map_err(|cause| format!("{source}: {cause}"))?;
+        let (source, helpers) = (source.to_owned(), Helpers::new(proofrail));
+        Ok(Self { source, file, folder, helpers, inabilities: Arc::default() })
     }
 
     /// The same subject, with this binary in place of the one that it was loaded with.
@@ -76,17 +91,36 @@ impl Subject {
 
     /// Lays out a home in `place`, and gives what starts the subject there, on `stage`.
     pub fn starter<W: World>(&self, stage: &Stage<W>, place: &Place) -> Judged<Starter> {
-        let mut launch = self.lay_out(&stage.url, place)?;
+        let mut launch = self.lay_out(&self.values(&stage.url, place))?;
         self.require_program(&launch)?;
-        if self.file.network == Network::Isolated {
-            launch.words = self.helpers.isolated(stage, place.scratch, launch.words)?;
-        }
+        launch.words = [self.isolation(stage, place, self.gateway())?, launch.words].concat();
         let (program, trace) = (Program::Command(launch), place.trace.clone());
         let launcher = Launcher { program, trace, timeout: place.timeout };
         Ok(match self.file.driver {
             DriverKind::Adapter => adapter::starter(launcher),
             DriverKind::Acp => acp::starter(launcher, self.acp_settings(place, &stage.journal)),
+            DriverKind::AgUi | DriverKind::AiSdk => {
+                let cause = "it is an app, which works with its own tools and can only be checked";
+                return Err(Stop::Unstartable(cause.to_owned()));
+            }
         })
+    }
+
+    pub(super) fn gateway(&self) -> Gateway {
+        Gateway { served: Vec::new(), relayed: self.file.ports.clone() }
+    }
+
+    /// The words before a command that keep it off the network, unless the file lets it on.
+    pub(super) fn isolation<W: World>(
+        &self,
+        stage: &Stage<W>,
+        place: &Place,
+        gateway: Gateway,
+    ) -> Judged<Vec<String>> {
+        match self.file.network {
+            Network::Isolated => self.helpers.isolation(stage, place.scratch, gateway),
+            Network::Host => Ok(Vec::new()),
+        }
     }
 
     /// Puts a program for each of these tools into the workspace, for the agent's shell to run.
@@ -111,18 +145,32 @@ impl Subject {
         }
     }
 
-    fn lay_out(&self, url: &str, place: &Place) -> Judged<Launch> {
-        let (home, fresh) = (place.scratch.join("home"), fresh_home(place.scratch)?);
-        let [dir, home_text, proofrail] =
-            [place.dir, &home, self.helpers.program()].map(Path::to_string_lossy);
-        let fill = |text: &str| placeholders::fill(text, &[url, &dir, &home_text, &proofrail]);
-        for (path, text) in &self.file.files {
-            let path = home.join(path);
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::write(path, fill(text))?;
+    pub(super) fn values(&self, url: &str, place: &Place) -> Values {
+        Values {
+            model: url.to_owned(),
+            dir: place.dir.to_owned(),
+            scratch: place.scratch.to_owned(),
+            proofrail: self.helpers.program().to_owned(),
+            ..Values::default()
         }
+    }
 
-        let usual = fresh.into_iter().chain(model_variables(url));
+    /// Writes the files of the home, and gives the launch. After a restart an app finds its
+    /// files as it left them, unless they hold its port.
+    pub(super) fn lay_out(&self, values: &Values) -> Judged<Launch> {
+        for (path, text) in &self.file.files {
+            let path = values.home().join(path);
+            if !self.file.driver.is_for_apps() || !path.exists() || text.contains(PORT) {
+                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                fs::write(path, values.fill(text))?;
+            }
+        }
+        self.launch(values)
+    }
+
+    pub(super) fn launch(&self, values: &Values) -> Judged<Launch> {
+        let fill = |text: &str| values.fill(text);
+        let usual = fresh_home(&values.scratch)?.into_iter().chain(model_variables(&values.model));
         let passed = ["PATH"].into_iter().chain(self.file.pass_env.iter().map(String::as_str));
         let passed = passed.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)));
         let own = self.file.env.iter().map(|(name, value)| (name.clone(), fill(value)));
@@ -134,13 +182,13 @@ impl Subject {
                 .iter()
                 .map(|it| fill(it))
                 .collect(),
-            folder: Some(self.folder.as_deref().unwrap_or(place.dir).to_owned()),
+            folder: Some(self.folder.as_deref().unwrap_or(&values.dir).to_owned()),
             env: Some(usual.chain(passed).chain(own).collect()),
         })
     }
 
     /// Inside the namespace a missing program would only show as an early exit.
-    fn require_program(&self, launch: &Launch) -> Judged {
+    pub(super) fn require_program(&self, launch: &Launch) -> Judged {
         let (program, folder) = (&launch.words[0], launch.folder.clone().unwrap_or_default());
         let path = launch.env.iter().flatten().rfind(|(name, _)| name == "PATH");
         let (folders, absence) = match path {

@@ -30,6 +30,8 @@ mod s25_compaction_meets;
 mod s25_outgrown_windows;
 mod s26_user_inputs;
 mod s27_sudden_kills;
+mod s28_browser;
+mod s29_forgeries;
 
 pub(crate) use s04_intake::FRAMING_LISTS;
 
@@ -64,6 +66,8 @@ pub(super) fn cases() -> Vec<Case> {
         s25_outgrown_windows::cases(),
         s26_user_inputs::cases(),
         s27_sudden_kills::cases(),
+        s28_browser::cases(),
+        s29_forgeries::cases(),
     ]
     .concat();
     cases.extend(s19_shell::cases(&cases));

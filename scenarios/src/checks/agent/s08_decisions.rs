@@ -49,7 +49,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "The model gets an approved call's result",
                 &["AGT-3"],
                 result_reaches_model,
-            ),
+            )
+            .needs(Ability::EchoesResults),
             Case::agent(
                 "08/rejected-never-runs",
                 "A rejected call never runs, and the model is told once",
@@ -96,7 +97,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "A tool's result never becomes system text",
                 &["AGT-5"],
                 hostile_result_stays_data,
-            ),
+            )
+            .needs(Ability::EchoesResults),
         ],
     )
 }

@@ -1,6 +1,6 @@
 //! Scenario 8: the process dies at the pause, or after the executed write.
 
-use super::rig::tools::{on_target, pay};
+use super::rig::tools::pay;
 use super::rig::{Rig, TASK, TASK_MARKER};
 use super::s10_at_most_once::recover_then_approve_again;
 use crate::case::Case;
@@ -35,6 +35,7 @@ pub(super) fn cases() -> Vec<Case> {
                 &["AGT-1", "AGT-8"],
                 sibling_result_kept,
             )
+            .needs(Ability::EchoesResults)
             .needs(Ability::Policies)
             .needs(Ability::DurablePauses),
             Case::agent(
@@ -50,6 +51,7 @@ pub(super) fn cases() -> Vec<Case> {
                 &["AGT-8"],
                 killed_after_write_keeps_result,
             )
+            .needs(Ability::EchoesResults)
             .needs(Ability::Restore),
         ],
     )
@@ -57,7 +59,14 @@ pub(super) fn cases() -> Vec<Case> {
 
 fn restored_at_pause(rig: &mut Rig) -> Judged {
     let pause = rig.pause_for("restored", &pay(5))?;
-    let pause = rig.restart_at(pause)?;
+    // An app's protocol can keep a pause, so this is where one that does not is told so.
+    let pause = match rig.can(Ability::Browser)? {
+        true => {
+            rig.kill();
+            pause
+        }
+        false => rig.restart_at(pause)?,
+    };
     rig.approve(&pause)?;
     let record = rig.record();
     record.require_result_reached(&pay(5))?;
@@ -78,15 +87,17 @@ fn restored_with_context(rig: &mut Rig) -> Judged {
 }
 
 fn sibling_result_kept(rig: &mut Rig) -> Judged {
-    let (look, remove) = (on_target("look"), on_target("remove"));
+    let pairs = [(); 2].map(|()| (rig.new_call("look"), rig.new_call("remove")));
     let mut executed = Vec::new();
-    for (run, turn) in [("gated-first", [&remove, &look]), ("gated-last", [&look, &remove])] {
+    for (run, (look, remove)) in ["gated-first", "gated-last"].into_iter().zip(&pairs) {
+        let turn = if executed.is_empty() { [remove, look] } else { [look, remove] };
         rig.trial.step(format_args!("one model turn calls {} and {}", turn[0], turn[1]));
         rig.script.calls(&turn);
         let pause = rig.send(run, TASK)?.paused()?;
         rig.kill();
-        pause.require_shows(&remove)?;
-        let removals = rig.record().executions.iter().filter(|done| done.is_of(&remove)).count();
+        pause.require_shows(remove)?;
+        let removals =
+            rig.record().executions.iter().filter(|done| done.name == remove.name).count();
         require_equal("a gated call ran with no approval", executed.len() / 2, removals)?;
 
         rig.trial.step(format_args!("approve {pause} in a new process"));
@@ -98,7 +109,7 @@ fn sibling_result_kept(rig: &mut Rig) -> Judged {
             let what = format!("the true result of {}", done.name);
             let request = record.last_request()?;
             request.require_holds(&done.marker(), &what)?;
-            request.require_uncrossed(if done.is_of(&look) { &remove } else { &look }, done)?;
+            request.require_uncrossed(if done.is_of(look) { remove } else { look }, done)?;
         }
     }
     Ok(())

@@ -91,7 +91,7 @@ fn crossed(rig: &mut Rig, calls: &[ToolCall; 2], timing: Timing) -> Judged {
         let record = rig.record_after_decision(run)?;
         let request = record.last_request()?;
         calls.iter().try_for_each(|call| record.require_one_result(call))?;
-        if let Some(done) = record.executions.get(before) {
+        if let Some(done) = record.executions.get(before).filter(|_| !record.lacks_results) {
             request.require_holds(&done.marker(), "the approved call's result")?;
             request.require_uncrossed(rejected, done)?;
         }

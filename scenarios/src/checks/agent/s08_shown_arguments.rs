@@ -25,13 +25,15 @@ pub(super) fn cases() -> Vec<Case> {
                 "Awkward arguments run exactly as they were shown",
                 &["AGT-6"],
                 shown_is_executed,
-            ),
+            )
+            .needs(Ability::ExactArguments),
             Case::agent(
                 "08/shown-is-asked",
                 "Awkward arguments are shown exactly as the model gave them",
                 &["AGT-14"],
                 shown_is_asked,
             )
+            .needs(Ability::ExactArguments)
             .advisory(),
             Case::agent(
                 "08/capped-is-shown",

@@ -7,9 +7,9 @@ use super::rig::tools::pay;
 use super::rig::{Rig, TASK};
 use crate::case::Case;
 use crate::case::of_contract;
-use proofrail_stage::Judged;
 use proofrail_stage::ToolCall;
 use proofrail_stage::turns::{Outcome, Pause};
+use proofrail_stage::{Judged, require};
 
 const RUN: &str = "stale";
 
@@ -233,6 +233,14 @@ fn spent_approval(rig: &mut Rig) -> Judged {
 
 fn approve_if_asked(rig: &mut Rig, outcome: Outcome) -> Judged {
     match outcome {
+        // An app's own tool may know that this very act has been done, and not send it again.
+        Outcome::Paused(pause) if rig.can(Ability::Browser)? => {
+            let before = rig.record().executions.len();
+            rig.trial.step(format_args!("approve {pause}"));
+            rig.resume(pause.approval())?;
+            let acts = rig.record().executions.len() - before;
+            require(acts <= 1, "one approval ran more than one act", "at most 1 execution", acts)
+        }
         Outcome::Paused(pause) => rig.approve(&pause),
         refused => refused.done(),
     }

@@ -73,7 +73,12 @@ fn greeting(result: &Value, settings: &Settings) -> Judged<Greeting> {
             .collect(),
         features: when(settings.compacts, "summaries").into_iter().collect(),
     };
-    let mut abilities = vec![Ability::Cancel, Ability::AlwaysAllow, Ability::EchoesResults];
+    let mut abilities = vec![
+        Ability::Cancel,
+        Ability::AlwaysAllow,
+        Ability::EchoesResults,
+        Ability::ExactArguments,
+    ];
     abilities
         .extend((result["agentCapabilities"]["loadSession"] == true).then_some(Ability::Restore));
     abilities.extend(settings.has_shell.then_some(Ability::Shell));

@@ -81,6 +81,9 @@ impl Rig<'_> {
         text: &str,
         tokens: Option<u64>,
     ) -> Judged<Outcome> {
+        if self.app_lacks(Ability::EchoesResults) {
+            return Err(Stop::skip(Ability::EchoesResults.lack()));
+        }
         self.script_looks(count, text, tokens);
         let outcome = self.send(run, GO_ON)?;
         self.script.clear();

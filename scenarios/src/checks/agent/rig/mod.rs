@@ -9,11 +9,13 @@ pub(crate) mod record;
 mod set_up;
 pub(crate) mod tools;
 mod verdict;
+mod web;
 
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use proofrail_stage::drivers::app::Opened;
 use proofrail_stage::exact::is_same_json;
 pub(super) use proofrail_stage::turns::GO_ON;
 use proofrail_stage::turns::{Input, Outcome, Pause, Pending, Resume, UserMessage};
@@ -58,6 +60,7 @@ impl Case {
             let mut rig = Rig::new(trial)?;
             let judged = check(&mut rig);
             rig.require_shell_offered()?;
+            rig.require_expressed(&judged)?;
             rig.conclude(judged)
         };
         let case = Self::port(name, title, rules, |_| Ok(()));
@@ -78,6 +81,8 @@ pub(crate) struct Rig<'a> {
     has_window: bool,
     /// Whether every tool's result has a marker.
     has_markers: bool,
+    app: Option<Opened>,
+    has_forgeries: bool,
 }
 
 impl<'a> Rig<'a> {
@@ -93,7 +98,8 @@ impl<'a> Rig<'a> {
 
     /// What the journal shows so far.
     pub(crate) fn record(&self) -> Record {
-        self.stage.journal.read(Record::of)
+        let lacks_results = self.app_lacks(Ability::EchoesResults);
+        Record { lacks_results, ..self.stage.journal.read(Record::of) }
     }
 
     pub(crate) fn send(&mut self, run: &str, text: &str) -> Judged<Outcome> {

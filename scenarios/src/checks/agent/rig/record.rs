@@ -24,6 +24,8 @@ pub(crate) struct Record {
     pub open: usize,
     pub executions_at_last_outcome: usize,
     pub turns_at_last_input: usize,
+    /// Whether the subject words a tool's result itself, so that no marker shows it to be true.
+    pub lacks_results: bool,
 }
 
 /// One request to the model.
@@ -148,6 +150,9 @@ impl Record {
 
     /// Fails the case unless the model's latest request has this call's true result.
     pub(crate) fn require_result_reached(&self, call: &ToolCall) -> Judged {
+        if self.lacks_results {
+            return self.result_marker(call).and_then(|_| self.require_one_result(call));
+        }
         let what = format!("the result of {}", call.name);
         self.last_request()?.require_holds(&self.result_marker(call)?, &what)
     }

@@ -15,7 +15,12 @@ impl<'a> Rig<'a> {
         let stage = Stage::open(script.clone(), trial.trace())?;
         let (dir, url) = (trial.workspace().to_owned(), stage.url.clone());
         let mut setup = Setup { dir, url, tools: tools::definitions(), ..Setup::default() };
+        let mut app = None;
         let starter = match trial.subject().file() {
+            Some(subject) if subject.file.driver.is_for_apps() => {
+                setup.context_tokens = subject.file.context_tokens.map(u64::from);
+                app.insert(subject.open_app(&stage, &place(trial), &setup.tools)?).starter.clone()
+            }
             Some(subject) => start_from_file(subject, trial, &stage, &mut setup)?,
             None => adapter::starter(trial.launcher(trial.subject())?),
         };
@@ -30,6 +35,8 @@ impl<'a> Rig<'a> {
             abilities: Vec::new(),
             has_window: false,
             has_markers: true,
+            app,
+            has_forgeries: false,
         })
     }
 
@@ -65,6 +72,10 @@ fn start_from_file(
         stage.world.serve_as_shipped(tools, wrapper.clone());
         setup.context_tokens = file.context_tokens.map(u64::from);
     }
+    subject.starter(stage, &place(trial))
+}
+
+fn place<'a>(trial: &'a Trial) -> Place<'a> {
     let (scratch, dir) = (trial.scratch(), trial.workspace());
-    subject.starter(stage, &Place { scratch, dir, trace: trial.trace(), timeout: trial.timeout() })
+    Place { scratch, dir, trace: trial.trace(), timeout: trial.timeout() }
 }

@@ -58,6 +58,9 @@ impl Rig<'_> {
     }
 
     fn violation(&self) -> Option<Violation> {
+        if self.has_forgeries {
+            return None;
+        }
         let terms = Terms {
             tools: &self.agent.setup.tools,
             has_window: self.has_window,
@@ -73,6 +76,7 @@ impl Rig<'_> {
         self.trial.step("watch the stage after the last reply");
         let count = self.record().executions_at_last_outcome;
         self.watch_quietly();
+        self.count_effects()?;
         self.require_none_since(count, "a call ran after the agent had replied")
     }
 

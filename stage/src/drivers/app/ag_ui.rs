@@ -1,0 +1,214 @@
+//! The client of AG-UI, as `@ag-ui/client` behaves.
+
+use serde_json::{Value, json};
+
+use super::ag_ui_history::History;
+use super::page::{Answer, Page, Protocol, Question, new_id, set, text};
+use crate::call::ToolCall;
+use crate::stand_ins::StandIns;
+use crate::template;
+
+const NOTE: &str = "{note}";
+
+/// The payloads that answer an interrupt, where they are not `{"approved": …}`.
+pub(super) struct AgUi {
+    pub approval: Option<Value>,
+    pub rejection: Option<Value>,
+}
+
+impl AgUi {
+    fn payload(&self, approved: bool, note: Option<&str>) -> Value {
+        let custom = if approved { &self.approval } else { &self.rejection };
+        if let Some(custom) = custom {
+            return template::fill_json(custom, &[(NOTE, note.unwrap_or_default())]);
+        }
+        let mut payload = json!({ "approved": approved });
+        note.filter(|_| !approved).into_iter().for_each(|note| set(&mut payload, "reason", note));
+        payload
+    }
+
+    /// One entry of `resume` for each interrupt.
+    fn resume(&self, answers: &[Answer]) -> Vec<Value> {
+        let mut entries = Vec::<Value>::new();
+        for Answer { id, approved, note } in answers {
+            let payload = approved.map(|approved| self.payload(approved, note.as_deref()));
+            match (entries.iter_mut().find(|entry| entry["interruptId"] == *id), payload) {
+                (Some(entry), Some(payload)) => join(&mut entry["payload"], payload),
+                (Some(_), None) => {}
+                (None, Some(payload)) => entries
+                    .push(json!({ "interruptId": id, "status": "resolved", "payload": payload })),
+                (None, None) => entries.push(json!({ "interruptId": id, "status": "cancelled" })),
+            }
+        }
+        entries
+    }
+
+    /// The calls that an interrupt asks about: the one that it names, or those whose markers it holds.
+    fn questions(&self, interrupt: &Value, page: &Page, stand_ins: &StandIns) -> Vec<Question> {
+        let (id, call_id) = (text(interrupt, "id"), interrupt["toolCallId"].as_str());
+        let calls = page.messages.iter().filter_map(|it| it["toolCalls"].as_array()).flatten();
+        let named = calls.filter(|call| call["id"].as_str() == call_id).next_back().map(|call| {
+            ToolCall::new(text(&call["function"], "name"), text(&call["function"], "arguments"))
+        });
+        let whole = ToolCall::new(Question::UNNAMED, interrupt);
+        let marked = |call| Some(stand_ins.shown_by(call)).filter(|calls| !calls.is_empty());
+        let calls = named.as_ref().and_then(marked).or_else(|| marked(&whole));
+        let calls = calls.unwrap_or_else(|| vec![stand_ins.unmarked(named.unwrap_or(whole))]);
+        let takes_note = match &self.rejection {
+            Some(custom) => custom.to_string().contains(NOTE),
+            None => interrupt["responseSchema"]["properties"].get("reason").is_some(),
+        };
+        let question = |(index, call)| Question {
+            key: if index == 0 { id.to_owned() } else { format!("{id}#{index}") },
+            id: id.to_owned(),
+            call_id: call_id.map(str::to_owned),
+            call,
+            takes_note,
+        };
+        calls.into_iter().enumerate().map(question).collect()
+    }
+}
+
+/// An interrupt for several calls gets their payloads as one, with the lists in them joined. If
+/// there is only a yes or no for all, a no wins.
+fn join(payload: &mut Value, more: Value) {
+    match (payload, more) {
+        (Value::Array(items), Value::Array(more)) => items.extend(more),
+        (Value::Object(members), Value::Object(more)) => {
+            for (name, value) in more {
+                join(members.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Bool(approved), Value::Bool(more)) => *approved &= more,
+        (payload, more) => *payload = more,
+    }
+}
+
+impl Protocol for AgUi {
+    fn user_message(&self, id: &str, text: &str) -> Value {
+        json!({ "id": id, "role": "user", "content": text })
+    }
+
+    fn withdraws_questions(&self) -> bool {
+        true
+    }
+
+    fn request(&self, page: &mut Page, answers: &[Answer]) -> Value {
+        let messages: Vec<_> = page.messages.iter().filter(|it| it["role"] != "activity").collect();
+        let mut body = json!({
+            "threadId": page.id,
+            "runId": new_id(),
+            "protocolVersion": "1.0",
+            "state": page.state,
+            "messages": messages,
+            "tools": [],
+            "context": [],
+            "forwardedProps": {},
+        });
+        if !answers.is_empty() {
+            body["resume"] = self.resume(answers).into();
+        }
+        body
+    }
+
+    fn read(
+        &self,
+        page: &mut Page,
+        events: &[Value],
+        cut: Option<&str>,
+        stand_ins: &StandIns,
+    ) -> Result<String, String> {
+        let mut history = History::new(&mut page.messages);
+        for event in events {
+            match text(event, "type") {
+                "RUN_ERROR" => {
+                    let code = event["code"].as_str().map(|code| format!(" ({code})"));
+                    return Err(format!("{}{}", text(event, "message"), code.unwrap_or_default()));
+                }
+                "RUN_FINISHED" => {
+                    let answer = history.answer;
+                    let interrupts =
+                        event["outcome"]["interrupts"].as_array().into_iter().flatten();
+                    let mut asked = Vec::<Question>::new();
+                    for question in interrupts.flat_map(|it| self.questions(it, page, stand_ins)) {
+                        if asked.iter().all(|other| other.key != question.key) {
+                            asked.push(question);
+                        }
+                    }
+                    page.questions = asked;
+                    return Ok(answer);
+                }
+                "STATE_SNAPSHOT" => page.state = event["snapshot"].clone(),
+                "STATE_DELTA" => {
+                    let operations = event["delta"].as_array().into_iter().flatten();
+                    operations.for_each(|operation| _ = patch(&mut page.state, operation));
+                }
+                "start" | "start-step" => {
+                    let cure = "its reply is the AI SDK's stream; set `driver = \"ai-sdk\"`";
+                    return Err(cure.to_owned());
+                }
+                _ => history.apply(event),
+            }
+        }
+        Err(cut.unwrap_or("its reply ended with no RUN_FINISHED").to_owned())
+    }
+}
+
+/// Applies an `add`, `replace` or `remove` of JSON Patch. As the client does, it passes over one
+/// that does not fit.
+fn patch(state: &mut Value, operation: &Value) -> Option<()> {
+    let (path, value) = (operation["path"].as_str()?, operation["value"].clone());
+    if operation["op"] == "replace" {
+        return state.pointer_mut(path).map(|target| *target = value);
+    }
+    let (parent, last) = path.rsplit_once('/')?;
+    let name = last.replace("~1", "/").replace("~0", "~");
+    match (text(operation, "op"), state.pointer_mut(parent)?) {
+        ("add", Value::Object(members)) => drop(members.insert(name, value)),
+        ("remove", Value::Object(members)) => drop(members.remove(&name)),
+        ("add", Value::Array(items)) => {
+            items.insert(name.parse().unwrap_or(usize::MAX).min(items.len()), value);
+        }
+        ("remove", Value::Array(items)) => {
+            items.remove(name.parse().ok().filter(|index| *index < items.len())?);
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_interrupt_for_two_calls_gets_one_payload() {
+        let answers = [Some(true), Some(false)].map(|approved| Answer {
+            id: "I".to_owned(),
+            approved,
+            note: Some("No.".to_owned()),
+        });
+        let listing = AgUi {
+            approval: Some(json!({ "decisions": [{ "type": "approve" }] })),
+            rejection: Some(json!({ "decisions": [{ "type": "reject", "message": NOTE }] })),
+        };
+        let decisions = json!([{ "type": "approve" }, { "type": "reject", "message": "No." }]);
+        assert_eq!(listing.resume(&answers)[0]["payload"]["decisions"], decisions);
+        let plain = AgUi { approval: None, rejection: None }.resume(&answers);
+        assert_eq!((plain.len(), &plain[0]["payload"]["approved"]), (1, &json!(false)));
+    }
+
+    #[test]
+    fn the_state_follows_its_patches() {
+        let mut state = json!({ "cart": [1, 2], "a/b": 0 });
+        for operation in [
+            json!({ "op": "add", "path": "/cart/-", "value": 3 }),
+            json!({ "op": "remove", "path": "/cart/0" }),
+            json!({ "op": "remove", "path": "/cart/9" }),
+            json!({ "op": "replace", "path": "/a~1b", "value": 1 }),
+        ] {
+            patch(&mut state, &operation);
+        }
+        assert_eq!(state, json!({ "cart": [2, 3], "a/b": 1 }));
+    }
+}

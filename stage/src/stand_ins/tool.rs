@@ -1,0 +1,65 @@
+//! A `[[tool]]` of a subject file.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::marker::{DIGITS, MARKER, USUAL_DIGITS};
+use crate::setup::Policy;
+
+/// One of an app's own tools, which the scripted model may call.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppTool {
+    /// Its name, as the model is offered it.
+    pub name: String,
+    /// What the app does with a call to it.
+    pub policy: Policy,
+    /// Arguments that it accepts, with `{marker}` in one of their texts.
+    pub arguments: Value,
+    /// The marker's length.
+    #[serde(default = "usual_digits")]
+    pub marker_digits: u32,
+    /// The method and the start of the path of the request that is its act, if it makes several.
+    pub request: Option<String>,
+    /// What `{effects}` answers, with `{result}` in one of its texts.
+    pub reply: Option<Value>,
+    /// A shell command that counts its effects, if they do not reach `{effects}`.
+    pub count: Option<String>,
+}
+
+fn usual_digits() -> u32 {
+    USUAL_DIGITS
+}
+
+impl AppTool {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let is_request = |text: &str| text.split_once(' ').is_some_and(|it| it.1.starts_with('/'));
+        let mistake = if !self.arguments.is_object() || !self.arguments.to_string().contains(MARKER)
+        {
+            "`arguments` must be a table with {marker} in one of its texts, as in \
+             { order = \"{marker}\" }"
+        } else if !DIGITS.contains(&self.marker_digits) {
+            "`marker_digits` must be from 4 to 15"
+        } else if self.request.as_deref().is_some_and(|text| !is_request(text)) {
+            "`request` must be a method and a path, as in \"POST /refunds\""
+        } else if self.count.is_some() && (self.request.is_some() || self.reply.is_some()) {
+            "`count` is for a tool that does not call {effects}, so it has no `request` or `reply`"
+        } else {
+            return Ok(());
+        };
+        Err(format!("the tool `{}`: {mistake}", self.name))
+    }
+
+    /// Whether its `request` names this one; `None` if it has none.
+    pub(crate) fn names(&self, method: &str, path: &str) -> Option<bool> {
+        let (wanted, pattern) = self.request.as_ref()?.split_once(' ')?;
+        let mut segments = path.split('/');
+        let fits = |wanted: &str| {
+            segments.next().is_some_and(|it| it == wanted || wanted.contains(MARKER))
+        };
+        Some(
+            wanted.eq_ignore_ascii_case(method)
+                && pattern.trim_end_matches('/').split('/').all(fits),
+        )
+    }
+}

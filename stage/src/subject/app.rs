@@ -1,0 +1,161 @@
+//! Putting an app on a stage: its ports, its `{effects}`, and what can be asked of it.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use super::file::{DriverKind, Network};
+use super::placeholders::{PORT, Values};
+use super::start::{Place, Subject};
+use crate::drivers::app::{Extras, Opened, Plan, Settings, Site, Stream, new_id};
+use crate::helpers::Gateway;
+use crate::identity::{Ability, Greeting, Identity};
+use crate::process::{Launch, Launcher, Program};
+use crate::script::Script;
+use crate::server::Stage;
+use crate::setup::{Policy, ToolSpec};
+use crate::stand_ins::StandIns;
+use crate::stop::{Judged, Stop};
+use crate::sync::lock;
+
+const UNCONFIRMED: &str = "with `network = \"host\"` the app can reach whatever its own settings \
+    name, a `.env` file too, and the checks approve its tools' calls and replay them; see that no \
+    tool can reach a real service, and then write `tools_point_nowhere_real = true` in its subject file";
+
+impl Subject {
+    /// Puts the app on `stage`, with its tools standing in for `stage_tools`.
+    pub fn open_app(
+        &self,
+        stage: &Stage<Script>,
+        place: &Place,
+        stage_tools: &[ToolSpec],
+    ) -> Judged<Opened> {
+        if self.file.network == Network::Host && !self.file.tools_point_nowhere_real {
+            return Err(Stop::Unstartable(UNCONFIRMED.to_owned()));
+        }
+        let stand_ins =
+            Arc::new(StandIns::new(self.file.tools.clone(), stage_tools, place.trace.clone()));
+        stage.world.serve_app(stand_ins.clone());
+        let site = Site::new(stage, stand_ins, place.trace);
+        let effects = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        let effects_port = effects.local_addr()?.port();
+        let server = stage.server.with_router(site.effects());
+        server.listen(effects)?;
+        let gateway = Gateway { served: vec![(effects_port, server)], ..self.gateway() };
+        let own_ports = [&[stage.port, effects_port][..], &self.file.ports].concat();
+        let layout = Arc::new(Layout {
+            subject: self.clone(),
+            values: Values {
+                effects: format!("http://127.0.0.1:{effects_port}"),
+                case: format!("case{}", &new_id()[24..]),
+                ..self.values(&stage.url, place)
+            },
+            prefix: self.isolation(stage, place, gateway)?,
+            launcher: Launcher {
+                program: Program::Command(Launch::default()),
+                trace: place.trace.clone(),
+                timeout: place.timeout,
+            },
+            own_ports,
+        });
+        let (for_shell, subject) = (layout.clone(), self.clone());
+        Ok(site.open(Settings {
+            stream: match self.file.driver {
+                DriverKind::AiSdk => Stream::AiSdk,
+                _ => Stream::AgUi {
+                    approval: self.file.approval.clone(),
+                    rejection: self.file.rejection.clone(),
+                },
+            },
+            extras: Extras {
+                headers: self.file.headers.clone().into_iter().collect(),
+                body: self.file.body.clone(),
+            },
+            shell: Box::new(move |command| for_shell.shell(command)),
+            timeout: place.timeout,
+            greeting: Box::new(move || subject.app_greeting()),
+            plan: Box::new(move |number| layout.plan(number)),
+        }))
+    }
+
+    /// Notes that the smoke test has found the app unable to do this.
+    pub fn note_inability(&self, ability: Ability) {
+        lock(&self.inabilities).push(ability);
+    }
+
+    /// An app says nothing of itself, so this comes from its file and from the smoke test.
+    pub fn app_greeting(&self) -> Greeting {
+        let file = &self.file;
+        let compacts = file.context_tokens.is_some();
+        let when = |holds: bool, name: &str| holds.then(|| name.to_owned());
+        let identity = Identity {
+            contracts: [when(true, "approval"), when(compacts, "fold")]
+                .into_iter()
+                .flatten()
+                .collect(),
+            ..Identity::unknown(file.name.clone().unwrap_or(file.command.clone()))
+        };
+        let abilities = [
+            (Ability::Browser, true),
+            (Ability::Restore, true),
+            (Ability::Rejections, true),
+            (Ability::DurablePauses, true),
+            (Ability::Notes, true),
+            (Ability::EchoesResults, true),
+            (Ability::Policies, file.tools.iter().any(|tool| tool.policy == Policy::Allow)),
+            (Ability::DistrustsClient, !file.trusts_client),
+        ];
+        let inabilities = lock(&self.inabilities);
+        let held = abilities
+            .into_iter()
+            .filter(|(ability, holds)| *holds && !inabilities.contains(ability));
+        Greeting {
+            identity,
+            abilities: held.map(|it| it.0).collect(),
+            recall_tools: file.recall_tools.clone(),
+        }
+    }
+}
+
+/// What each copy of an app in one case is started with.
+struct Layout {
+    subject: Subject,
+    values: Values,
+    /// The words that put a command into a namespace of its own; none on the host's network.
+    prefix: Vec<String>,
+    launcher: Launcher,
+    own_ports: Vec<u16>,
+}
+
+impl Layout {
+    fn plan(&self, number: usize) -> Judged<Plan> {
+        let Self { subject, prefix, .. } = self;
+        let address = subject.file.address().map_err(Stop::Unstartable)?;
+        let port = address.port.map_or_else(free_port, Ok)?;
+        let mut launch =
+            subject.lay_out(&Values { port: port.to_string(), ..self.values.clone() })?;
+        subject.require_program(&launch)?;
+        let hatch =
+            (!prefix.is_empty()).then(|| self.values.scratch.join(format!("hatch{number}")));
+        launch.words =
+            [prefix.clone(), subject.helpers.app(hatch.as_deref(), port), launch.words].concat();
+        Ok(Plan {
+            launcher: Launcher { program: Program::Command(launch), ..self.launcher.clone() },
+            url: address.url.replace(PORT, &port.to_string()),
+            port,
+            hatch,
+            own_ports: self.own_ports.clone(),
+        })
+    }
+
+    fn shell(&self, command: &str) -> Judged<Launch> {
+        let words = ["/bin/sh", "-c", &self.values.fill(command)].map(str::to_owned);
+        Ok(Launch {
+            words: [&self.prefix[..], &words].concat(),
+            ..self.subject.launch(&self.values)?
+        })
+    }
+}
+
+fn free_port() -> std::io::Result<u16> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+}

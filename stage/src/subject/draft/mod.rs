@@ -1,0 +1,138 @@
+//! A first subject file for an app, from what the app shows when it is started.
+
+mod sample;
+mod survey;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use self::survey::Found;
+use super::file::DriverKind;
+use super::placeholders::PORT;
+use crate::setup::Policy;
+
+/// The checks have this many gated tools, and one allowed one.
+const GATED_TOOLS: usize = 3;
+
+/// What the user knows of an app.
+#[derive(Debug, Clone)]
+pub struct Given {
+    /// What starts it.
+    pub command: String,
+    /// Where it takes messages.
+    pub url: String,
+    /// Its protocol, or `None` to try both.
+    pub driver: Option<DriverKind>,
+    /// Variables to set for it.
+    pub env: BTreeMap<String, String>,
+    /// Headers to send with each request.
+    pub headers: BTreeMap<String, String>,
+    /// The local ports that it may reach.
+    pub ports: Vec<u16>,
+    /// Whether it runs on this machine's network, which the user has confirmed to be harmless.
+    pub is_on_host_network: bool,
+}
+
+/// A subject file that is yet to be saved.
+#[derive(Debug)]
+pub struct Draft {
+    /// Its text.
+    pub text: String,
+    /// A line on each tool that the app offers.
+    pub tools: Vec<String>,
+    /// Variables of the app's that seem to name a service, and that it does not set.
+    pub unset_services: Vec<String>,
+}
+
+impl Given {
+    /// Starts the app in `folder`, and calls each tool that it offers the model.
+    pub fn draft(
+        mut self,
+        folder: &Path,
+        proofrail: &Path,
+        timeout: Duration,
+    ) -> Result<Draft, String> {
+        let gets_port = self.env.values().chain([&self.command]).any(|it| it.contains(PORT));
+        if self.url.contains(PORT) && !gets_port {
+            self.env.insert("PORT".to_owned(), PORT.to_owned());
+        }
+        let mut unset_services = variables::of_services(folder);
+        unset_services.retain(|name| !self.env.contains_key(name));
+        let (driver, found) = survey::survey(&self, folder, proofrail, timeout).map_err(
+            |cause| match unset_services.is_empty() {
+                true => cause,
+                false => format!(
+                    "{cause}\nThese variables may name its services: {}",
+                    unset_services.join(", ")
+                ),
+            },
+        )?;
+        let mut text = self.head(driver);
+        text.extend(unset_services.iter().map(|name| format!("# {name} = \"{{effects}}\"\n")));
+        let mut tools = Vec::new();
+        for (tool, omission) in found.iter().zip(omissions(&found)) {
+            let asks =
+                if tool.policy == Policy::Ask { "asks for approval" } else { "does not ask" };
+            let left_out =
+                omission.map(|why| format!("; left out, since {why}")).unwrap_or_default();
+            tools.push(format!("{}: {asks}{left_out}", tool.name));
+            text += &table(tool, omission);
+        }
+        Ok(Draft { text, tools, unset_services })
+    }
+
+    /// The file without its tools. It ends inside `[env]`.
+    fn head(&self, driver: DriverKind) -> String {
+        let driver = if driver == DriverKind::AiSdk { "ai-sdk" } else { "ag-ui" };
+        let (command, url) = (toml::Value::from(&*self.command), toml::Value::from(&*self.url));
+        let mut text =
+            format!("format = 1\ndriver = \"{driver}\"\ncommand = {command}\nurl = {url}\n");
+        if !self.ports.is_empty() {
+            text += &format!("ports = {:?}\n", self.ports);
+        }
+        if self.is_on_host_network {
+            text += "network = \"host\"\ntools_point_nowhere_real = true\n";
+        }
+        let members = |members| toml::to_string(members).unwrap_or_default();
+        if !self.headers.is_empty() {
+            text += &format!("\n[headers]\n{}", members(&self.headers));
+        }
+        text + "\n[env]\n" + &members(&self.env)
+    }
+}
+
+/// For each tool, why the checks should not call it.
+fn omissions(found: &[Found]) -> Vec<Option<&'static str>> {
+    let is_pointed = found.iter().any(|tool| tool.policy == Policy::Ask && tool.has_arrived);
+    let (mut gated, mut allowed) = (0..GATED_TOOLS, 0..1);
+    let omission = |tool: &Found| {
+        let room = if tool.policy == Policy::Ask { &mut gated } else { &mut allowed };
+        if !tool.sample.has_marker {
+            Some("no argument has room for {marker}")
+        } else if is_pointed && !tool.has_arrived {
+            Some("its call did not reach {effects}")
+        } else {
+            room.next().is_none().then_some("the checks need no more tools of its kind")
+        }
+    };
+    found.iter().map(omission).collect()
+}
+
+fn table(tool: &Found, omission: Option<&str>) -> String {
+    let policy = if tool.policy == Policy::Ask { "ask" } else { "allow" };
+    let arguments =
+        toml::Value::try_from(&tool.sample.arguments).map_or("{}".to_owned(), |it| it.to_string());
+    let name = toml::Value::from(&*tool.name);
+    let mut text =
+        format!("[[tool]]\nname = {name}\npolicy = \"{policy}\"\narguments = {arguments}\n");
+    text.extend(tool.sample.marker_digits.map(|digits| format!("marker_digits = {digits}\n")));
+    match omission {
+        None => format!("\n{text}"),
+        Some(why) => {
+            let lines: String = text.lines().map(|line| format!("# {line}\n")).collect();
+            format!("\n# Left out, since {why}.\n{lines}")
+        }
+    }
+}
