@@ -11,13 +11,14 @@ from shared.wire import Json, Outcome, Request, execute, serve
 from temporalio import workflow
 from temporalio.client import Client, WithStartWorkflowOperation
 from temporalio.common import RetryPolicy, WorkflowIDConflictPolicy
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from temporalio.workflow import ActivityConfig
 
 # A tool that is not safe to repeat gets one attempt. A heartbeat shows that its worker has died.
 TOOLS = ActivityConfig(
     start_to_close_timeout=timedelta(minutes=2),
-    heartbeat_timeout=timedelta(seconds=10),
+    heartbeat_timeout=timedelta(seconds=30),
     retry_policy=RetryPolicy(maximum_attempts=1),
 )
 MODEL = TOOLS | ActivityConfig(retry_policy=RetryPolicy(maximum_attempts=3))
@@ -59,7 +60,8 @@ class App:
 
     async def start_worker(self) -> Client:
         address = os.environ["PROOFRAIL_TEMPORAL"]
-        client = await Client.connect(address, plugins=[PydanticAIPlugin()])
+        runtime = Runtime(telemetry=TelemetryConfig(logging=None))  # It logs to standard output.
+        client = await Client.connect(address, plugins=[PydanticAIPlugin()], runtime=runtime)
         worker = Worker(
             client,
             task_queue=self.queue,
@@ -78,6 +80,7 @@ class App:
             Conversation.run,
             id=f"{self.queue}:{request.run}",
             task_queue=self.queue,
+            task_timeout=timedelta(seconds=30),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         )
         update = self.client.execute_update_with_start_workflow(

@@ -23,7 +23,8 @@ Report = dict[str, Any]
 
 _HERE = Path(__file__).parent
 _NO_TELEMETRY = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
-_TIMEOUT_SECONDS = 90
+# The harness cannot see that a forked process is waiting for a busy processor.
+_TIMEOUT_SECONDS = 180
 
 
 @dataclass(frozen=True)
