@@ -21,5 +21,8 @@ def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
 
 
 SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+# A fork server may have imported the sound port.
+for module in [name for name in sys.modules if name.startswith("proofrail_port")]:
+    del sys.modules[module]
 sys.path[0], sys.argv[1:] = folder, []
 runpy.run_module("proofrail_port", run_name="__main__")

@@ -33,9 +33,13 @@ pub(crate) struct Selection {
     /// Case ids that are expected to fail, one a line; a stale entry fails the run
     #[arg(long, value_name = "FILE")]
     known_failures: Option<PathBuf>,
-    /// Fail if the subject does not claim this contract; may be repeated
+    /// Fail if the subject does not claim this contract, and exit 3 if this machine cannot run one
+    /// of its checks; may be repeated
     #[arg(long, value_name = "CONTRACT")]
     pub require: Vec<String>,
+    /// Accept that this machine cannot run some required checks, and record them in the report
+    #[arg(long)]
+    accept_gaps: bool,
     /// The longest wait for one reply [default: 10 for a port, 20 for an adapter, 60 for a subject]
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout)]
     timeout: Option<Duration>,
@@ -132,6 +136,7 @@ impl Selection {
         };
         suite = self.only.iter().fold(suite, Suite::only);
         suite = self.require.iter().fold(suite, Suite::require);
+        suite = if self.accept_gaps { suite.accept_gaps() } else { suite };
         suite = self.known_failures.iter().fold(suite, Suite::known_failures);
         suite = self.jobs.into_iter().fold(suite, Suite::jobs);
         Ok(self.timeout.into_iter().fold(suite, Suite::timeout))

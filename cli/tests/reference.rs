@@ -7,5 +7,7 @@ fn main() -> std::process::ExitCode {
         .require("approval")
         .require("lattice")
         .require("fold")
+        // Plain `cargo test` needs no strace.
+        .accept_gaps()
         .test()
 }

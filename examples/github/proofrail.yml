@@ -35,7 +35,7 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal
           cargo +1.95 install --locked --git "$PROOFRAIL_GIT" --rev "$PROOFRAIL_REV" proofrail
-      # Without strace, the checks that a sync comes before the reply are skipped.
+      # Without strace, the checks that a sync comes before the reply cannot run, and --require exits 3.
       - run: sudo apt-get update && sudo apt-get install --yes strace
 
       - if: github.ref_type != 'tag'

@@ -32,6 +32,8 @@ pub struct Release {
     pub(crate) artifacts: Vec<Artifact>,
     pub(crate) summary: Summary,
     pub(crate) problems: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) accepted_gaps: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) claims_digest: Option<String>,
     pub(crate) claims: Vec<Judged>,
@@ -86,6 +88,7 @@ impl Release {
             artifacts: parts.artifacts,
             summary: Summary::default(),
             problems: unmet,
+            accepted_gaps: Vec::new(),
             claims_digest,
             claims,
             coverage: Vec::new(),
@@ -97,6 +100,7 @@ impl Release {
                 suite: Some(run.suite),
                 summary: run.summary,
                 problems: [run.problems, release.problems].concat(),
+                accepted_gaps: run.accepted_gaps,
                 coverage: coverage::of(&run.cases, parts.only.is_empty()),
                 only: parts.only,
                 cases: run.cases,

@@ -70,6 +70,8 @@ impl Release {
             self.suite.iter().map(|it| ("Suite", format!("{}, digest {}", it.version, it.digest)));
         let mut facts: Vec<_> = contracts.chain([("Commit", commit)]).chain(suite).collect();
         facts.extend((!self.only.is_empty()).then(|| ("Only", self.only.join(", "))));
+        let gaps = &self.accepted_gaps;
+        facts.extend((!gaps.is_empty()).then(|| ("Accepted gaps", gaps.join(", "))));
         facts.extend(
             self.artifacts
                 .iter()
@@ -157,6 +159,7 @@ impl Display for Release {
             line(&ending(case), &format!("{}: {}", case.id, case.cause()))?;
         }
         self.skips().iter().try_for_each(|(reason, _)| line(&"skipped", reason))?;
+        self.accepted_gaps.iter().try_for_each(|id| line(&"accepted gap", id))?;
         self.problems.iter().try_for_each(|problem| line(&"problem", problem))?;
         writeln!(out, "{}", self.headline())
     }

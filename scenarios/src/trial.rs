@@ -9,7 +9,7 @@ use std::time::Duration;
 use proofrail_stage::journal::Event;
 use proofrail_stage::process::{Launcher, Scratch};
 use proofrail_stage::rpc::Client;
-use proofrail_stage::{Exchange, Journal, Judged, PROTOCOL, Trace};
+use proofrail_stage::{Exchange, Journal, Judged, PROTOCOL, Stop, Trace};
 use serde_json::{Value, json};
 
 use crate::slots::Slot;
@@ -26,6 +26,7 @@ pub(crate) struct Trial<'a> {
     pub uses_shell: Cell<bool>,
     /// Its turn to work, which it gives up when all that is left is to watch.
     pub slot: RefCell<Option<Slot>>,
+    has_gap: Cell<bool>,
     step: RefCell<String>,
     journal: OnceCell<Journal>,
     /// The event that broke a rule, and the rule if it is an invariant.
@@ -52,6 +53,7 @@ impl<'a> Trial<'a> {
             trace,
             uses_shell: Cell::new(false),
             slot: RefCell::new(None),
+            has_gap: Cell::new(false),
             step,
             journal: OnceCell::new(),
             marked: Cell::new(None),
@@ -70,6 +72,16 @@ impl<'a> Trial<'a> {
 
     pub(crate) fn take_measurements(&self) -> BTreeMap<String, u64> {
         self.measurements.take()
+    }
+
+    /// A skip of a case that applies to the subject, and that this machine cannot run.
+    pub(crate) fn gap(&self, reason: impl Display) -> Stop {
+        self.has_gap.set(true);
+        Stop::skip(reason)
+    }
+
+    pub(crate) fn has_gap(&self) -> bool {
+        self.has_gap.get()
     }
 
     /// Says what the case does from here on, for a failure to show.

@@ -14,6 +14,7 @@ pub mod helpers;
 mod identity;
 pub mod journal;
 pub mod process;
+mod repeats;
 pub mod rpc;
 pub mod script;
 mod server;

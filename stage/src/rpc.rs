@@ -7,6 +7,7 @@ use proofrail_render::text::excerpt;
 use serde_json::{Value, json};
 
 use crate::process::Connection;
+pub use crate::repeats::repeated_member;
 use crate::stop::{Judged, Stop, require};
 
 /// How long a subject that has exited may take to yield its last line.
@@ -189,11 +190,12 @@ impl Client {
 }
 
 /// The id and the content of a reply, or what is wrong with it (WIRE-1).
-pub fn read_reply(line: &[u8]) -> Result<(Value, Reply), &'static str> {
+pub fn read_reply(line: &[u8]) -> Result<(Value, Reply), String> {
     let mut members: serde_json::Map<String, Value> = serde_json::from_slice(line)
         .map_err(|_| "is no JSON-RPC reply (logs belong on standard error)")?;
+    repeated_member(line).map_or(Ok(()), Err)?;
     if members.get("jsonrpc").is_none_or(|version| version != "2.0") {
-        return Err(r#"lacks jsonrpc "2.0""#);
+        return Err(r#"lacks jsonrpc "2.0""#.to_owned());
     }
     let id = members.remove("id").ok_or("lacks an id")?;
     let reply = match (members.remove("result"), members.remove("error")) {
@@ -203,7 +205,7 @@ pub fn read_reply(line: &[u8]) -> Result<(Value, Reply), &'static str> {
             reason: error["data"]["reason"].as_str().map(str::to_owned),
             message: error["message"].as_str().ok_or("lacks a string error.message")?.to_owned(),
         },
-        _ => return Err("does not have exactly one of result and error"),
+        _ => return Err("does not have exactly one of result and error".to_owned()),
     };
     Ok((id, reply))
 }

@@ -81,7 +81,9 @@ fn file_digests() -> BTreeMap<&'static str, String> {
 /// The digest of all that [`export`] writes.
 pub fn digest() -> String {
     // With sorted ASCII keys and only strings, compact JSON is the RFC 8785 form.
-    hex::encode(Sha256::digest(json!(file_digests()).to_string()))
+    static DIGEST: LazyLock<String> =
+        LazyLock::new(|| hex::encode(Sha256::digest(json!(file_digests()).to_string())));
+    DIGEST.clone()
 }
 
 /// Writes the vectors, schemas, rules and `manifest.json` into `dir`, which is made if need be.

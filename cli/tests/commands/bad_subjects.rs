@@ -60,6 +60,22 @@ fn a_subject_that_prints_prose_cannot_reach_the_terminal() {
 }
 
 #[test]
+fn a_subject_that_repeats_a_member() {
+    for result in [r#"{},"result":{}"#, r#"{"events":[{"type":"a","type":"b"}]}"#] {
+        let subject = parrot(r#"["approval"]"#, result);
+        fails_on_both_seams(&subject, "30", "wrote a line that repeats the member");
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let reply = r#"{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":2,"protocolVersion":1}}"#;
+    let file =
+        format!("driver = 'acp'\nnetwork = 'host'\ncommand = 'sh {}/agent'", dir.path().display());
+    fs::write(dir.path().join("agent"), format!("echo '{reply}'; sleep 600")).unwrap();
+    fs::write(dir.path().join("agent.toml"), file).unwrap();
+    let ran = proofrail(["check", "--subject", dir.path().join("agent.toml").to_str().unwrap()]);
+    ran.exits(2).says(r#"repeats the member "protocolVersion""#);
+}
+
+#[test]
 fn a_subject_that_floods() {
     fails_on_both_seams("yes", "30", "is no JSON-RPC reply");
     fails_on_both_seams(&shell("yes >&2"), "30", "flooded its standard error");
@@ -137,6 +153,21 @@ fn a_subject_that_forks_and_exits_leaves_nothing_behind() {
     let ran = proofrail(["check", "--port", &forker.subject("exit 0")]);
     ran.exits(1).says("left a forked process behind");
     forker.require_all_gone();
+}
+
+/// Each start leaves two daemons that hold a lock, one with no environment, and fails if it finds
+/// the lock held. The vector's restart thus needs the first start's daemons dead.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_kill_takes_the_subjects_daemons_too() {
+    let dir = tempfile::tempdir().unwrap();
+    let script = r#"exec 9>"$1/lock"; flock --nonblock 9 || exit 9
+        read -r line
+        (setsid sleep 600 &); (env -i setsid sleep 600 &)
+        { echo "$line"; cat; } | "$0" port"#;
+    let port = shell_words::join(["sh", "-c", script, PROOFRAIL, dir.path().to_str().unwrap()]);
+    let ran = proofrail(["check", "--port", &port, "--only", "approval/restart/ask-is-stored"]);
+    ran.exits(0).says("HELD: 1 passed");
 }
 
 #[test]

@@ -120,3 +120,25 @@ fn an_export_holds_every_listed_vector_under_the_reports_digest() {
         assert!(dir.path().join(format!("{id}.json")).is_file(), "{id}");
     }
 }
+
+#[test]
+fn a_required_check_that_the_machine_cannot_run_is_no_verdict() {
+    const SYNC: &str = "scenario/15/sync-before-reply";
+    let (port, dir) = (shell_words::join([PROOFRAIL, "port"]), tempfile::tempdir().unwrap());
+    let without_strace = |words: &[&str]| {
+        let mut command = Command::new(PROOFRAIL);
+        command.args(words).args(["--port", &port, "--only", SYNC, "--only", "scenario/15/shared"]);
+        Ran::of(command.env("PATH", dir.path()).current_dir(&dir))
+    };
+    without_strace(&["check"]).exits(0).says("strace is missing");
+    without_strace(&["check", "--require=fold"]).exits(0);
+    for words in [&["check", "--out=checked"], &["report", "--out=reported"]] {
+        let required = [&words[..], &["--require=approval"]].concat();
+        without_strace(&required).exits(3).says(SYNC).says("--accept-gaps");
+        without_strace(&[&required[..], &["--accept-gaps"]].concat()).exits(0).says(SYNC);
+        let file = dir.path().join(&words[1]["--out=".len()..]).join("report.json");
+        let report: serde_json::Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+        assert_eq!(report["acceptedGaps"], serde_json::json!([SYNC]));
+        assert_eq!(report["cases"][1]["gap"], true);
+    }
+}

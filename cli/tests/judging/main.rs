@@ -6,6 +6,7 @@ mod broken_ports;
 mod editor_agent;
 mod explore;
 mod explore_agents;
+mod forked;
 mod sound_subjects;
 mod subject_files;
 #[path = "../support/mod.rs"]

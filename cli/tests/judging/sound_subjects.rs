@@ -4,10 +4,10 @@
 use libtest_mimic::Trial;
 use proofrail_scenarios::{Subject, Suite};
 
-use crate::editor_agent;
 use crate::support::{
     PROOFRAIL, missing_python, missing_typescript, python, python_port, repository, typescript_port,
 };
+use crate::{editor_agent, forked};
 
 pub(crate) fn tests() -> Vec<Trial> {
     let whole = |suite: Suite| suite.require("approval").require("lattice").require("fold");
@@ -21,12 +21,18 @@ pub(crate) fn tests() -> Vec<Trial> {
         .map(|start| format!("scenario/{start}"))
         .into_iter()
         .fold(editor(&["--wire", "responses"]), Suite::only);
+    let source = repository("ports/python/src/proofrail_port");
+    // Forks share their seed for hashes, and do not exit as a command does.
+    let unforked = ["scenario/07/same-from-any-process", "scenario/16/"]
+        .into_iter()
+        .fold(Suite::port(Subject::command(python_port())), Suite::only);
     let no_python = missing_python(&[]);
     let subjects = [
-        ("python-port", whole(Suite::port(Subject::command(python_port()))), &no_python),
+        ("python-port", whole(Suite::port(forked::python(&[&source]))).accept_gaps(), &no_python),
+        ("python-port-unforked", unforked, &no_python),
         (
             "typescript-port",
-            Suite::port(Subject::command(typescript_port())).require("approval"),
+            Suite::port(Subject::command(typescript_port())).require("approval").accept_gaps(),
             &missing_typescript(),
         ),
         ("batch-agent", Suite::agent(batch).require("approval"), &no_python),

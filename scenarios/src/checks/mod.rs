@@ -3,12 +3,20 @@
 pub(crate) mod agent;
 pub(crate) mod port;
 
+use std::sync::LazyLock;
+
 use proofrail_vectors::BadVector;
 
 use crate::case::Case;
 
 /// In order of id.
 pub(crate) fn all() -> Result<Vec<Case>, BadVector> {
+    // A test target may prepare hundreds of suites.
+    static ALL: LazyLock<Result<Vec<Case>, BadVector>> = LazyLock::new(load);
+    ALL.clone()
+}
+
+fn load() -> Result<Vec<Case>, BadVector> {
     let vectors = proofrail_vectors::all()?.into_iter().map(port::vector::case_of);
     let mut cases: Vec<_> = vectors.chain(port::cases()).chain(agent::cases()).collect();
     cases.sort_by(|a, b| a.id.cmp(&b.id));

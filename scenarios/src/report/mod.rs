@@ -37,6 +37,9 @@ pub struct Report {
     pub summary: Summary,
     /// What keeps the run from holding, apart from its cases.
     pub problems: Vec<String>,
+    /// The ids of the required checks that the machine could not run, if the caller accepted that.
+    #[serde(rename = "acceptedGaps", default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted_gaps: Vec<String>,
     /// Every selected case, by id.
     pub cases: Vec<CaseResult>,
 }
@@ -48,7 +51,8 @@ pub struct Report {
 pub enum Verdict {
     /// All judged cases hold.
     Held,
-    /// A selection matched nothing, the subject claims nothing, or every case was skipped.
+    /// A selection matched nothing, the subject claims nothing, every case was skipped, or the
+    /// machine could not run a check of a required contract.
     NothingJudged,
     /// A case failed or erred, or a gate failed.
     Failed,
@@ -109,6 +113,9 @@ pub struct CaseResult {
     /// Whether it is advice, whose failure never changes the verdict.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub advisory: bool,
+    /// Whether it applies to the subject, and was skipped because the machine could not run it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gap: bool,
     /// Why it was skipped or not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -200,6 +207,7 @@ impl Report {
             suite,
             summary: Summary::of(&cases),
             problems: problems.iter().map(|each| without_machine_paths(&each.text, None)).collect(),
+            accepted_gaps: Vec::new(),
             cases: cases.into_iter().map(CaseResult::explained).collect(),
         }
     }
@@ -237,6 +245,7 @@ impl CaseResult {
             status,
             rules: case.rules.clone(),
             advisory: case.is_advisory,
+            gap: false,
             reason: None,
             failure: None,
             measurements: BTreeMap::new(),

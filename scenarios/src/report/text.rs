@@ -56,6 +56,9 @@ impl Report {
             let which = if ids.len() > 2 { format!("{} cases", ids.len()) } else { ids.join(", ") };
             notes += &note(label, &format!("{which}: {reason}"));
         }
+        for id in &self.accepted_gaps {
+            notes += &note("GAP", &format!("{id} is required and did not run, which was accepted"));
+        }
         for problem in &self.problems {
             let (first, rest) = problem.split_once('\n').unwrap_or((problem, ""));
             notes.extend([note("PROBLEM", first), indented(rest)]);

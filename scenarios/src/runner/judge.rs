@@ -43,6 +43,8 @@ pub(crate) struct Judge {
 pub(crate) struct Stopped {
     pub stop: Stop,
     pub failure: Failure,
+    /// Whether it is a skip that the machine caused.
+    pub is_gap: bool,
 }
 
 #[derive(Default)]
@@ -87,7 +89,7 @@ impl Judge {
     /// Why the subject cannot be run at all, which is no verdict on it. For the subject of a file
     /// that is any failure of the smoke test, since the file is as likely at fault as the agent.
     pub(crate) fn unusable(&self) -> Option<String> {
-        let Stopped { stop, failure } = self.greeting().err()?;
+        let Stopped { stop, failure, .. } = self.greeting().err()?;
         let Some(subject) = self.subject.file() else {
             return matches!(stop, Stop::Unstartable(_)).then(|| stop.to_string());
         };
@@ -134,10 +136,11 @@ impl Judge {
         let body = |trial: &Trial| (case.body)(trial).map(|()| trial.take_measurements());
         let result = match self.attempt(&case.id, slot, body).map_err(|stopped| *stopped) {
             Ok(measurements) => CaseResult { measurements, ..CaseResult::new(case, Status::Pass) },
-            Err(Stopped { stop: Stop::Skip(reason), .. }) => {
-                return CaseResult::unjudged(case, Status::Skip, &reason);
+            Err(Stopped { stop: Stop::Skip(reason), is_gap, .. }) => {
+                let skipped = CaseResult::unjudged(case, Status::Skip, &reason);
+                return CaseResult { gap: is_gap, ..skipped };
             }
-            Err(Stopped { stop, failure }) => {
+            Err(Stopped { stop, failure, .. }) => {
                 let is_wrong = matches!(stop, Stop::Wrong { .. });
                 let status = if is_wrong { Status::Fail } else { Status::Error };
                 let rerun = Some(format!("{} {}", self.rerun, case.id));
@@ -222,5 +225,5 @@ fn stopped(stop: Stop, trial: Option<&Trial>) -> Box<Stopped> {
         docs: None,
         timeline: None,
     };
-    Box::new(Stopped { stop, failure })
+    Box::new(Stopped { stop, failure, is_gap: trial.is_some_and(Trial::has_gap) })
 }

@@ -10,7 +10,7 @@ use crate::case::{Case, Seam};
 use crate::error::SuiteError;
 use crate::report::text::{describe, indented};
 use crate::report::{CaseResult, Report, Status};
-use crate::runner::session::Session;
+use crate::runner::session::{Session, gap_text};
 use crate::runner::suite::{MAX_WATCHERS, Suite};
 use crate::slots::Slots;
 use proofrail_stage::{lock, process};
@@ -29,6 +29,7 @@ impl Suite {
     ///
     /// Skips, known failures and failed advice show as ignored, with the reason. One more test,
     /// `subject`, fails if the subject is broken, claims nothing or lacks a required contract.
+    /// A check of a required contract that this machine cannot run fails, unless gaps are accepted.
     #[must_use]
     pub fn test(&self) -> ExitCode {
         self.test_unless(None)
@@ -133,6 +134,9 @@ fn test_case(
             .known
             .stale(&result)
             .map_or(Ok(Completion::Completed), |stale| Err(stale.into())),
+        Status::Skip if session.is_required_gap(case, &result) && !session.accepts_gaps => {
+            Err(gap_text(&result, "Suite::accept_gaps").into())
+        }
         Status::Skip => Ok(Completion::ignored_with(result.cause())),
         Status::KnownFailure => Ok(Completion::ignored_with("known failure")),
         Status::Fail if result.advisory && !is_strict => {

@@ -20,6 +20,7 @@ pub(crate) struct Session {
     pub threads: usize,
     pub known: KnownFailures,
     pub required: Vec<String>,
+    pub accepts_gaps: bool,
     /// Complaints about known failures that name no case.
     pub unmatched_entries: Vec<String>,
     /// Selections that no case's id starts with.
@@ -57,9 +58,26 @@ impl Session {
         if problems.is_empty() && results.iter().all(|result| result.status == Status::Skip) {
             problems.push(Problem::nothing_judged("every selected case was skipped".to_owned()));
         }
+        let judged = self.cases.iter().zip(&results);
+        let gaps = judged.filter(|(case, result)| self.is_required_gap(case, result));
+        let mut accepted_gaps = Vec::new();
+        for (case, result) in gaps {
+            if self.accepts_gaps {
+                accepted_gaps.push(case.id.clone());
+            } else {
+                problems.push(Problem::nothing_judged(gap_text(result, "--accept-gaps")));
+            }
+        }
         let report = Report::new(self.identity(), self.suite.clone(), results, problems);
+        let report = Report { accepted_gaps, ..report };
         self.out.as_deref().map(|out| report.write_page(out)).transpose()?;
         Ok(report)
+    }
+
+    /// Whether the machine could not run a check that a required contract needs.
+    pub(crate) fn is_required_gap(&self, case: &Case, result: &CaseResult) -> bool {
+        let is_required = case.contracts.iter().any(|contract| self.required.contains(contract));
+        result.gap && is_required && !case.is_advisory
     }
 
     pub(crate) fn judge(&self, case: &Case) -> CaseResult {
@@ -107,6 +125,16 @@ impl Session {
     fn identity(&self) -> Identity {
         self.judges.first().map_or_else(|| Identity::unknown("not started".to_owned()), Judge::name)
     }
+}
+
+/// `option` is how the caller accepts a gap.
+pub(crate) fn gap_text(result: &CaseResult, option: &str) -> String {
+    format!(
+        "{} checks a required contract, and could not run on this machine: {}. Mend that, or \
+         accept the gap with {option}",
+        result.id,
+        result.cause()
+    )
 }
 
 pub(crate) fn smoke_test_text(seam: &str, failure: &Failure) -> String {

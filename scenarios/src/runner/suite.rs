@@ -40,6 +40,7 @@ pub struct Suite {
     replay: Option<PathBuf>,
     only: Vec<String>,
     required: Vec<String>,
+    accepts_gaps: bool,
     known_failures: Option<PathBuf>,
     timeout: Option<Duration>,
     out: Option<PathBuf>,
@@ -81,10 +82,17 @@ impl Suite {
         self
     }
 
-    /// Fails the run if the subject does not claim `contract`.
+    /// Fails the run if the subject does not claim `contract`. Nor does the run hold if this
+    /// machine cannot run one of its checks, as for want of strace.
     pub fn require(mut self, contract: impl Into<String>) -> Self {
         self.required.push(contract.into());
         self
+    }
+
+    /// Lets the run hold although this machine cannot run some checks of a required contract. The
+    /// report lists them.
+    pub fn accept_gaps(self) -> Self {
+        Self { accepts_gaps: true, ..self }
     }
 
     /// Reads a file of case ids, one a line, that are expected to fail. One that passes fails the
@@ -225,6 +233,7 @@ impl Suite {
             threads,
             known,
             required,
+            accepts_gaps: self.accepts_gaps,
             unmatched_entries,
             idle_prefixes,
             out: self.out.clone(),

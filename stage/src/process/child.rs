@@ -42,7 +42,7 @@ impl Child {
     pub(super) fn spawn(mut command: Command, trace: &Trace) -> Judged<Self> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let program = command.get_program().to_owned();
-        let mut child = cleanup::spawn(&mut command)
+        let mut child = cleanup::spawn_family(&mut command)
             .map_err(|error| Stop::Unstartable(format!("cannot start {program:?}: {error}")))?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
 
@@ -121,6 +121,7 @@ impl Link for Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
+        cleanup::kill_family(self.child.id());
         cleanup::kill(&mut self.child);
         let _ = self.stderr_ended.recv_timeout(LAST_WORDS);
     }

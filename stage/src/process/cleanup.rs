@@ -1,6 +1,6 @@
 //! Leaves no process and no scratch folder behind, even after Ctrl-C.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -11,6 +11,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::family::Family;
 use crate::sync::lock;
 
 /// Set for every subject, so that a descendant that leaves its group can still be found.
@@ -19,6 +20,8 @@ const MARK: &str = "PROOFRAIL_STARTED_BY";
 #[derive(Default)]
 struct Owned {
     groups: HashSet<Pid>,
+    /// By leader, for the children that [`kill_family`] has yet to kill.
+    families: HashMap<Pid, Family>,
     folders: HashSet<PathBuf>,
 }
 
@@ -38,7 +41,8 @@ static THIS_HARNESS: LazyLock<String> = LazyLock::new(|| {
 
 /// The lock is held to the end, so nothing new can start.
 fn abandon(signal: i32) -> ! {
-    let owned = lock(&OWNED);
+    let mut owned = lock(&OWNED);
+    owned.families.drain().for_each(|(leader, family)| family.kill(leader));
     for group in &owned.groups {
         let _ = kill_process_group(*group, Signal::KILL);
     }
@@ -55,6 +59,22 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let child = command.process_group(0).env(MARK, &*THIS_HARNESS).spawn()?;
     owned.groups.insert(Pid::from_child(&child));
     Ok(child)
+}
+
+/// As [`spawn`], for a subject that [`kill_family`] will kill.
+pub(super) fn spawn_family(command: &mut Command) -> io::Result<Child> {
+    let family = Family::of(command)?;
+    let child = spawn(command)?;
+    family.mark_limit(Pid::from_child(&child));
+    lock(&OWNED).families.insert(Pid::from_child(&child), family);
+    Ok(child)
+}
+
+/// Kills a subject and all that it started, in its group or not, unless that has been done.
+pub(crate) fn kill_family(leader: u32) {
+    let Some(leader) = Pid::from_raw(leader.cast_signed()) else { return };
+    let family = lock(&OWNED).families.remove(&leader);
+    family.into_iter().for_each(|family| family.kill(leader));
 }
 
 /// Kills a child with its whole group, and reaps it.
@@ -102,8 +122,22 @@ pub struct Scratch(PathBuf);
 impl Scratch {
     /// Makes one.
     pub fn new() -> io::Result<Self> {
+        Self::under(&std::env::temp_dir())
+    }
+
+    /// Makes one in memory if the machine offers that, so that a sync costs nothing.
+    pub fn in_memory() -> io::Result<Self> {
+        // A container's is often too small for many workspaces at once.
+        const LEAST_FREE_BYTES: u64 = 1 << 30;
+        let memory = Path::new("/dev/shm");
+        let free = rustix::fs::statvfs(memory).map_or(0, |it| it.f_bavail * it.f_frsize);
+        let made = (free >= LEAST_FREE_BYTES).then(|| Self::under(memory).ok());
+        made.flatten().map_or_else(Self::new, Ok)
+    }
+
+    fn under(parent: &Path) -> io::Result<Self> {
         let mut owned = lock(&OWNED);
-        let folder = tempfile::Builder::new().prefix("proofrail-").tempdir()?.keep();
+        let folder = tempfile::Builder::new().prefix("proofrail-").tempdir_in(parent)?.keep();
         let folder = folder.canonicalize()?;
         owned.folders.insert(folder.clone());
         Ok(Self(folder))

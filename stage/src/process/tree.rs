@@ -1,9 +1,10 @@
 //! What `/proc` tells of a subject's processes. Where there is none, it finds nothing.
 
 use std::fs;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use crate::sync::lock;
 
 /// Where a subject runs.
 #[derive(Debug, Clone, Copy)]
@@ -21,47 +22,68 @@ pub(super) struct Activity {
     pub processor_time: Duration,
 }
 
-struct Stat {
-    id: u32,
+pub(super) struct Stat {
+    pub id: u32,
+    pub parent: u32,
+    pub group: u32,
+    /// Whether all of its threads have exited, and it only waits to be reaped.
+    pub is_dead: bool,
     is_busy: bool,
-    parent: u32,
-    group: u32,
     ticks: u64,
     /// Those of the children that its process has reaped.
     reaped_ticks: u64,
 }
 
 /// The entries of `folder` that are processes or threads.
-fn stats(folder: &str) -> impl Iterator<Item = Stat> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        // The fields after the command's name, as proc_pid_stat(5) lists them.
-        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-        let ticks = |first: usize| -> Option<u64> {
-            fields.get(first..first + 2)?.iter().map(|it| it.parse::<u64>().ok()).sum()
-        };
-        Some(Stat {
-            id,
-            is_busy: matches!(*fields.first()?, "R" | "D"),
-            parent: fields.get(1)?.parse().ok()?,
-            group: fields.get(2)?.parse().ok()?,
-            ticks: ticks(11)?,
-            reaped_ticks: ticks(13)?,
-        })
+fn stats(folder: &str) -> impl Iterator<Item = Stat> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(move |entry| stat_of(folder, entry.file_name().to_str()?.parse().ok()?))
+}
+
+pub(super) fn stat_of(folder: &str, id: u32) -> Option<Stat> {
+    let stat = fs::read(format!("{folder}/{id}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The fields after the command's name, as proc_pid_stat(5) lists them.
+    let fields: Vec<_> = stat.rsplit_once(')')?.1.split_ascii_whitespace().take(18).collect();
+    let ticks = |first: usize| -> Option<u64> {
+        fields.get(first..first + 2)?.iter().map(|it| it.parse::<u64>().ok()).sum()
+    };
+    let (state, threads) = (*fields.first()?, *fields.get(17)?);
+    Some(Stat {
+        id,
+        parent: fields.get(1)?.parse().ok()?,
+        group: fields.get(2)?.parse().ok()?,
+        is_dead: matches!((state, threads), ("Z" | "X", "0" | "1")),
+        is_busy: matches!(state, "R" | "D"),
+        ticks: ticks(11)?,
+        reaped_ticks: ticks(13)?,
     })
 }
 
-/// The processes of the group that `leader` leads, and all their descendants.
-fn family(leader: u32) -> Vec<Stat> {
-    let (mut found, mut others): (Vec<_>, Vec<_>) =
-        stats("/proc").partition(|it| it.group == leader);
+/// Every process of the machine, a moment ago. Reading them all is costly, so waiters share that.
+fn recent_processes() -> Arc<[Stat]> {
+    const MAX_AGE: Duration = Duration::from_millis(400);
+    static LATEST: Mutex<Option<(Instant, Arc<[Stat]>)>> = Mutex::new(None);
+    let mut latest = lock(&LATEST);
+    latest.take_if(|(read, _)| read.elapsed() > MAX_AGE);
+    let read = || {
+        let processes = stats("/proc").collect();
+        (Instant::now(), processes)
+    };
+    latest.get_or_insert_with(read).1.clone()
+}
+
+/// Of `processes`, the group that `leader` leads and all its descendants, each as it is now.
+fn family(leader: u32, processes: &[Stat]) -> Vec<Stat> {
+    let others = processes.iter().filter(|it| it.id != leader);
+    let (group, mut others): (Vec<_>, Vec<_>) = others.partition(|it| it.group == leader);
+    let mut found = Vec::from_iter([leader].into_iter().chain(group.iter().map(|it| it.id)));
     let mut next = 0;
-    while let Some(parent) = found.get(next).map(|process| process.id) {
-        found.extend(others.extract_if(.., |process| process.parent == parent));
+    while let Some(&parent) = found.get(next) {
+        found.extend(others.extract_if(.., |it| it.parent == parent).map(|it| it.id));
         next += 1;
     }
-    found
+    found.into_iter().filter_map(|id| stat_of("/proc", id)).collect()
 }
 
 /// The id of the calling thread.
@@ -74,14 +96,14 @@ pub(super) fn activity(runner: Runner) -> Activity {
         |process: &Stat| stats(&format!("/proc/{}/task", process.id)).any(|thread| thread.is_busy);
     let (is_busy, ticks) = match runner {
         Runner::Process(leader) => {
-            let family = family(leader);
+            let family = family(leader, &recent_processes());
             (
                 family.iter().any(has_busy_thread),
                 family.iter().map(|it| it.ticks + it.reaped_ticks).sum(),
             )
         }
         Runner::Thread(id) => {
-            let thread = stats("/proc/self/task").find(|thread| thread.id == id);
+            let thread = stat_of("/proc/self/task", id);
             thread.map_or((false, 0), |thread| (thread.is_busy, thread.ticks))
         }
     };
@@ -95,21 +117,9 @@ pub(super) fn activity(runner: Runner) -> Activity {
 
 /// The sum of the peak resident sizes of a subject's living processes.
 pub fn peak_memory_kib(leader: u32) -> Option<u64> {
-    let peaks = family(leader).into_iter().filter_map(|process| {
+    let peaks = family(leader, &Vec::from_iter(stats("/proc"))).into_iter().filter_map(|process| {
         let status = fs::read_to_string(format!("/proc/{}/status", process.id)).ok()?;
         status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()
     });
     peaks.reduce(u64::saturating_add)
-}
-
-/// Kills a subject's processes, parents first, so that none sees a child die. A shell tool's
-/// command is often in a group of its own.
-pub(crate) fn kill_family(leader: u32) {
-    let family = family(leader);
-    let id = |id: u32| Pid::from_raw(id.try_into().ok()?);
-    // Either fails only if the process has already gone.
-    let _ = id(leader).map(|group| kill_process_group(group, Signal::KILL));
-    for process in family.iter().filter_map(|process| id(process.id)) {
-        let _ = kill_process(process, Signal::KILL);
-    }
 }

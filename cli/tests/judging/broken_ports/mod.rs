@@ -1,12 +1,13 @@
-//! No check that cannot fail: each check of the lattice's and the fold's port scenarios, and each
-//! case that a contract names for a known mistake, catches a port with a planted fault.
+//! No check that cannot fail: each port check that needs a real process, and each case that a
+//! contract names for a known mistake, catches a port with a planted fault.
 
 mod mistakes;
 
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use crate::support::{PROOFRAIL, missing_python, python, repository, test_unless};
+use crate::forked;
+use crate::support::{PROOFRAIL, missing_python, repository, test_unless};
 use libtest_mimic::Trial;
 use mistakes::{Mistake, PYTHON, RUST};
 use proofrail_scenarios::{Status, Subject, Suite};
@@ -22,7 +23,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("06/killed-in-import", "LeavesItsLock", "lattice.status did not succeed"),
     ("06/killed-in-export", "ExportsInPlace", "left a part of its file"),
     ("06/sync-before-reply", "RepliesFirst", "lattice.compacted came before a sync"),
-    ("06/sync-before-reply", "SyncsAllButTheProject", "lattice.status did not succeed"),
+    ("06/sync-before-reply", "SyncsAllButTheProject", "at the reply to lattice.open loses"),
     ("06/full-disk", "ServesWhatFailed", "last acknowledged change"),
     ("06/full-disk-import", "HidesFailedImport", "an acknowledged lattice is gone"),
     ("06/full-disk-export", "ExportsInPlace", "left a part of its file"),
@@ -33,10 +34,12 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("06/racing-exports", "RivalsAllWin", "exactly one winner"),
     ("06/shared-lattice", "CachesStatus", "lattice.status's result"),
     ("06/flipped-bytes", "VerifiesOnlyWhatStatusReads", "verify passed, but"),
+    ("06/flipped-bytes", "TakesDamageForNoLattice", "no lattice is open, but"),
     ("06/edited-delta", "ServesAnUncheckedLog", "result.nodes[1].title differs"),
     ("06/lost-tail", "IgnoresHead", "did not miss the saved head"),
     ("06/no-stored-bodies", "CachesBodies", "body is in the store"),
     ("06/pipe-is-no-file", "TakesPipeForFile", "not refused for the right reason"),
+    ("06/swapped-document", "ChecksThenOpens", "the reading.documents[0].sha256 differs"),
     ("07/closure-in-tiers", "NormalisesText", "fold.recall's result.pieces"),
     ("07/closure-in-tiers", "LosesTheRestOfAnEvent", "fold.recall's result.next"),
     ("07/closure-in-tiers", "NeverFolds", "left the window full"),
@@ -52,7 +55,7 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("11/failed-appends", "AppendsOneByOne", "fold.surface's result.items"),
     ("11/failed-appends", "HidesFailedWrites", "acknowledged is gone"),
     ("11/synced-before-reply", "WritesBehind", "fold.commit came before a sync"),
-    ("11/synced-before-reply", "SyncsOnlyTheSurface", "fold.recall did not succeed"),
+    ("11/synced-before-reply", "SyncsOnlyTheSurface", "at the reply to fold.commit loses"),
     ("11/racing-commits", "LosersSucceed", "exactly one winner"),
     ("11/racing-appends", "IgnoresAt", "exactly one winner"),
     ("11/damaged-archive", "VerifiesOnlyThatItIsThere", "recall cannot serve"),
@@ -62,16 +65,23 @@ const CAUGHT: &[(&str, &str, &str)] = &[
     ("11/damaged-archive", "OneBadBundleStopsAll", "withholds a bundle"),
     ("11/damaged-tail", "TailUnchecked", "].event differs"),
     ("11/damaged-tail", "ArchivesDamage", "result.digest differs"),
+    ("11/damaged-index", "TrustsItsIndex", "result.digest differs"),
     ("11/damaged-state", "StateUnchecked", "].value differs"),
     ("14/lattice-leaves", "ExportsEscapes", "the export is not the contract's"),
     ("14/lattice-arrives", "ImportDropsDebt", "not refused for the right reason"),
     ("14/equal-exports", "ExportsEscapes", "the export is not the contract's"),
+    ("15/killed-in-mid-call", "SpendsTheIdFirst", "cannot be taken again"),
+    ("15/killed-in-mid-call", "LeavesItToADaemon", "acknowledged is not on record"),
+    ("15/sync-before-reply", "LeavesItToADaemon", "approval.decide came before a sync"),
+    ("15/sync-before-reply", "NeverSyncsItsFolder", "at the reply to approval.begin loses"),
+    ("15/sync-before-reply", "SyncsItsLogOnce", "at the reply to approval.begin loses"),
     ("16/quiet-exit", "SaysGoodbye", "answers no request"),
     ("16/quiet-exit", "NeverExits", "outlived its input"),
 ];
 
 /// The starts of the ids of the checks that the table must cover.
-const COVERED: [&str; 7] = ["05", "06", "07", "11", "14/lattice", "14/equal-exports", "16"];
+const COVERED: [&str; 9] =
+    ["05", "06", "07", "11", "14/lattice", "14/equal-exports", "15/killed", "15/sync", "16"];
 
 pub(crate) fn tests() -> Vec<Trial> {
     let no_python = missing_python(&[]);
@@ -83,6 +93,12 @@ pub(crate) fn tests() -> Vec<Trial> {
             let id = format!("scenario/{check}");
             is_caught(&id, &[&proxy, fault, PROOFRAIL, "port"], |message| message.contains(says));
         })
+    }));
+    tests.push(test_unless(missing("sync"), "a port that syncs its folder passes", || {
+        let proxy = repository("cli/tests/subjects/port_proxy");
+        let port = forked::python(&[&proxy, "MarksBegunCalls", PROOFRAIL, "port"]);
+        let report = Suite::port(port).only("scenario/15/sync").run().unwrap();
+        assert_eq!(report.cases[0].status, Status::Pass, "{report}");
     }));
     tests.extend(PYTHON.mistakes().into_iter().map(|Mistake { case, what, file, old, new }| {
         test_unless(missing(&case), format!("{case} catches a port that {what}"), move || {
@@ -133,7 +149,7 @@ fn missing_strace() -> Option<String> {
 }
 
 fn is_caught(id: &str, script: &[&str], is_right_message: impl Fn(&str) -> bool) {
-    let port = Subject::command([python().as_str(), "-BS"].iter().chain(script).copied());
+    let port = forked::python(script);
     let report = Suite::port(port).only(id).run().unwrap();
     let case = report.cases.iter().find(|case| case.id == id).unwrap();
     assert_eq!(case.status, Status::Fail, "{report}");

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import approval_faults
 import archive_faults
 import ending_faults
 import lattice_faults
@@ -11,7 +12,7 @@ from proxy import Proxy
 
 FAULTS = {
     name: member
-    for module in (archive_faults, ending_faults, lattice_faults, session_faults)
+    for module in (approval_faults, archive_faults, ending_faults, lattice_faults, session_faults)
     for name, member in vars(module).items()
     if isinstance(member, type) and issubclass(member, Proxy)
 }

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from pathlib import Path
 
-from proxy import Json, Proxy
+from proxy import Json, Proxy, refusal
 
 CHANGES = {"add", "split", "update", "archive", "checkout", "release", "checkpoint"}
 
@@ -135,7 +136,7 @@ class SyncsAllButTheProject(LatticeProxy):
         if verb == "open":
             (self.store / "draft").write_text(params["title"])
             (self.store / "draft").rename(project)
-        return None if project.read_text() else store_error("store-corrupt")
+        return None if project.exists() and project.read_text() else store_error("store-corrupt")
 
 
 class ServesWhatFailed(LatticeProxy):
@@ -174,6 +175,13 @@ class VerifiesOnlyWhatStatusReads(LatticeProxy):
         if verb == "verify" and "error" in reply and "head" not in params:
             return self.send("lattice.status", {})
         return None
+
+
+class TakesDamageForNoLattice(LatticeProxy):
+    def edit(self, verb: str, params: Json, reply: Json) -> Json | None:
+        if reason_of(reply) != "store-corrupt" or "head" in params:
+            return None
+        return {"result": {"revision": 1}} if verb == "open" else refusal("not-open")
 
 
 class ServesAnUncheckedLog(LatticeProxy):
@@ -224,6 +232,16 @@ class TakesPipeForFile(LatticeProxy):
     def call(self, verb: str, params: Json) -> Json:
         paths = [path for path in params.get("paths", []) if (self.workspace / path).is_file()]
         return super().call(verb, {**params, "paths": paths} if paths else params)
+
+
+class ChecksThenOpens(LatticeProxy):
+    """It has found a regular file in the workspace, and then opens whatever has that name."""
+
+    def edit(self, verb: str, params: Json, reply: Json) -> None:
+        for document in reply.get("result", {}).get("documents", []):
+            descriptor = os.open(self.workspace / document["path"], os.O_RDONLY | os.O_NONBLOCK)
+            document["sha256"] = hashlib.sha256(os.read(descriptor, 1000)).hexdigest()
+            os.close(descriptor)
 
 
 class ExportsEscapes(LatticeProxy):

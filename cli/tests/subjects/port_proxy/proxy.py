@@ -20,7 +20,7 @@ class Proxy:
     def answer(self, method: str, params: Json) -> Json:
         if method == "initialize":
             self.workspace = Path(params["dir"])
-        own = getattr(self, method.removeprefix("fold."), None)
+        own = getattr(self, method.removeprefix("fold.").removeprefix("approval."), None)
         reply: Json = own(params) if own else self.send(method, params)
         return reply
 

@@ -111,7 +111,8 @@ class SyncsOnlyTheSurface(Proxy):
         return self.ask("commit", params)
 
     def recall(self, params: Json) -> Json:
-        is_whole = (self.workspace / ".proofrail/bundle").read_text()
+        bundle = self.workspace / ".proofrail/bundle"
+        is_whole = bundle.exists() and bundle.read_text()
         return self.ask("recall", params) if is_whole else refusal("unavailable")
 
 
@@ -146,6 +147,19 @@ class TailUnchecked(Proxy):
                 file = self.workspace / f".proofrail/event{item['position']}"
                 item["event"]["content"] = file.read_bytes().decode(errors="replace")
         return reply
+
+
+class TrustsItsIndex(Proxy):
+    """Finds where to cut by a file with a byte for each position."""
+
+    def append(self, params: Json) -> Json:
+        reply = self.ask("append", params)
+        (self.workspace / ".proofrail/index").write_bytes(bytes(range(reply["result"]["to"])))
+        return reply
+
+    def commit(self, params: Json) -> Json:
+        index = (self.workspace / ".proofrail/index").read_bytes()
+        return self.ask("commit", {**params, "to": index[params["to"]]})
 
 
 class StateUnchecked(Proxy):

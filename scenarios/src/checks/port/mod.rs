@@ -5,6 +5,7 @@ mod fold;
 mod lattice;
 mod matching;
 mod s14_cross_restore;
+mod s15_approval_crashes;
 mod s15_approval_races;
 mod s16_end_of_input;
 pub(crate) mod vector;
@@ -16,6 +17,7 @@ pub(super) fn cases() -> impl Iterator<Item = Case> {
         fold::cases(),
         lattice::cases(),
         s14_cross_restore::cases(),
+        s15_approval_crashes::cases(),
         s15_approval_races::cases(),
         s16_end_of_input::cases(),
     ]

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::process::Connection;
-use crate::rpc::{METHOD_NOT_FOUND, error_reply, result_reply};
+use crate::rpc::{METHOD_NOT_FOUND, error_reply, repeated_member, result_reply};
 use crate::stop::{Judged, Stop};
 
 /// ACP's code for an agent whose user has not logged in.
@@ -82,13 +82,13 @@ impl Peer {
             if line.trim_ascii().is_empty() {
                 continue;
             }
-            let Line { id, method, params, result, error } = serde_json::from_slice(&line)
-                .map_err(|_| {
-                    let line = excerpt(&String::from_utf8_lossy(&line));
-                    Stop::error(format_args!(
-                        "the subject wrote a line that is not an ACP message: {line}"
-                    ))
-                })?;
+            let nonsense = |cause: &str| {
+                let line = excerpt(&String::from_utf8_lossy(&line));
+                Stop::error(format_args!("the subject wrote a line that {cause}: {line}"))
+            };
+            repeated_member(&line).map_or(Ok(()), |cause| Err(nonsense(&cause)))?;
+            let Line { id, method, params, result, error } =
+                serde_json::from_slice(&line).map_err(|_| nonsense("is not an ACP message"))?;
             match (id, method.as_deref()) {
                 (Some(id), Some("session/request_permission")) => {
                     return Ok(Some(Incoming::Permission { id, params }));

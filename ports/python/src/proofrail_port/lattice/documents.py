@@ -75,7 +75,10 @@ def _follow(root: Path, path: str) -> Path:
     _require_safe(path, is_safe_as_written(path))
     file = root / path
     if os.path.exists(file):
-        file = Path(os.path.realpath(file))
+        try:
+            file = Path(os.path.realpath(file))
+        except OSError as error:  # A link was replaced while it was being read.
+            raise _missing(path) from error
         _require_safe(path, _is_inside(root, file))
     return file
 
@@ -116,8 +119,8 @@ def _read(path: str, file: Path, most: int) -> bytes:
 
 
 def _open_without_waiting(file: str, flags: int) -> int:
-    """A pipe that has just taken a file's place must not hang the call."""
-    return os.open(file, flags | getattr(os, "O_NONBLOCK", 0))
+    """A pipe that has just taken a file's place must not hang the call, nor a link lead it out."""
+    return os.open(file, flags | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0))
 
 
 def _document(path: str, body: bytes) -> Document:

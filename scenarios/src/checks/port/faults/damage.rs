@@ -1,9 +1,11 @@
 //! Damages what a port has stored, knowing nothing of its form. No port may be running meanwhile.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use fastrand::Rng;
+use memchr::memmem;
 
 use crate::trial::Trial;
 use proofrail_stage::process::copy_tree;
@@ -14,12 +16,14 @@ pub(super) const STATE_DIR: &str = ".proofrail";
 const BLOCK_BYTES: usize = 4096;
 const HEADER_BYTE: usize = 4;
 
+/// Stored files, by path below `.proofrail/`.
+pub(super) type Files = BTreeMap<PathBuf, Vec<u8>>;
+
 /// A copy of every regular file under the workspace's `.proofrail/`.
 pub(crate) struct Stored {
     state_dir: PathBuf,
     backup: PathBuf,
-    /// By path below the folder.
-    files: Vec<(PathBuf, Vec<u8>)>,
+    files: Files,
 }
 
 /// One byte of one stored file.
@@ -28,24 +32,39 @@ pub(crate) struct Place<'a> {
     path: &'a Path,
     bytes: &'a [u8],
     offset: usize,
+    /// The bits that a flip changes.
+    mask: u8,
+}
+
+impl<'a> Place<'a> {
+    /// A flip of its lowest bit, which keeps most text valid.
+    fn new(path: &'a Path, bytes: &'a [u8], offset: usize) -> Self {
+        Self { path, bytes, offset, mask: 1 }
+    }
+
+    /// The same byte, with a flip that makes it zero.
+    pub(crate) fn zeroed(self) -> Self {
+        Self { mask: self.bytes[self.offset], ..self }
+    }
 }
 
 impl fmt::Display for Place<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "byte {} of {STATE_DIR}/{}", self.offset, self.path.display())
+        let Self { path, offset, mask, .. } = self;
+        write!(formatter, "the bits {mask:#04x} of byte {offset} of {STATE_DIR}/{}", path.display())
     }
 }
 
 impl Stored {
     /// Takes the copy, which fails the case if the port has stored nothing there.
     pub(crate) fn copy(trial: &Trial) -> Judged<Self> {
-        let state_dir = trial.workspace().join(STATE_DIR);
-        let mut files = Vec::new();
-        if state_dir.is_dir() {
-            read_tree(&state_dir, Path::new(""), &mut files)?;
-        }
-        files.sort();
-        let has_bytes = files.iter().any(|(_, bytes)| bytes.iter().any(|byte| *byte != 0));
+        Self::copy_from(trial, trial.workspace())
+    }
+
+    /// The same for another workspace.
+    pub(super) fn copy_from(trial: &Trial, dir: &Path) -> Judged<Self> {
+        let (state_dir, files) = (dir.join(STATE_DIR), read_files(dir)?);
+        let has_bytes = files.values().any(|bytes| bytes.iter().any(|byte| *byte != 0));
         require(has_bytes, "the port keeps nothing under .proofrail/", "its state", "no bytes")?;
         let backup = tempfile::tempdir_in(trial.scratch())?.keep();
         copy_tree(&state_dir, &backup)?;
@@ -61,24 +80,50 @@ impl Stored {
     }
 
     pub(crate) fn largest_file_bytes(&self) -> u64 {
-        self.files.iter().map(|(_, bytes)| bytes.len() as u64).max().unwrap_or(0)
+        self.files.values().map(|bytes| bytes.len() as u64).max().unwrap_or(0)
     }
 
     /// Seeded places among the bytes that are not zero, since zeros are mostly unused room.
     pub(crate) fn seeded_places(&self, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
-        rng.choose_multiple(self.places(|rest| rest[0] != 0), count)
+        let used = self.files.iter().flat_map(|(path, bytes)| {
+            let offsets = (0..bytes.len()).filter(|offset| bytes[*offset] != 0);
+            offsets.map(|offset| Place::new(path, bytes, offset))
+        });
+        rng.choose_multiple(used, count)
     }
 
     /// One byte in the header of seeded blocks. An index has too few bytes to be hit by chance, but
     /// it has a block to itself, and in SQLite this byte counts the block's rows.
     pub(crate) fn block_headers(&self, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
-        let used = self.places(|rest| rest[0] != 0);
-        rng.choose_multiple(used.filter(|place| place.offset % BLOCK_BYTES == HEADER_BYTE), count)
+        let headers = self.files.iter().flat_map(|(path, bytes)| {
+            let offsets = (HEADER_BYTE..bytes.len()).step_by(BLOCK_BYTES);
+            offsets.filter(|offset| bytes[*offset] != 0).map(|at| Place::new(path, bytes, at))
+        });
+        rng.choose_multiple(headers, count)
+    }
+
+    /// The bytes that differ from an earlier copy, those of the least changed blocks first. What
+    /// points to a new record is far smaller than the record.
+    pub(crate) fn changed_since(&self, earlier: &Self) -> Vec<Place<'_>> {
+        let mut blocks = Vec::new();
+        for (path, bytes) in &self.files {
+            let old = earlier.files.get(path).map_or(&[][..], Vec::as_slice);
+            for start in (0..bytes.len()).step_by(BLOCK_BYTES) {
+                let block = start..bytes.len().min(start + BLOCK_BYTES);
+                let changed = block.filter(|at| bytes[*at] != old.get(*at).copied().unwrap_or(0));
+                blocks.push(Vec::from_iter(changed.map(|at| Place::new(path, bytes, at))));
+            }
+        }
+        blocks.sort_by_key(Vec::len);
+        blocks.concat()
     }
 
     /// Wherever `text` is stored as it is.
     pub(crate) fn places_of(&self, text: &str) -> Vec<Place<'_>> {
-        self.places(|rest| rest.starts_with(text.as_bytes())).collect()
+        let places = self.files.iter().flat_map(|(path, bytes)| {
+            memmem::find_iter(bytes, text).map(|offset| Place::new(path, bytes, offset))
+        });
+        places.collect()
     }
 
     /// A seeded few of those, and one in each other file that holds the text. A store's many dead
@@ -96,17 +141,17 @@ impl Stored {
     /// The middle of each file's used bytes.
     pub(crate) fn middles(&self) -> Vec<Place<'_>> {
         let used = self.files.iter().filter_map(|(path, bytes)| {
-            Some(Place { path, bytes, offset: bytes.iter().rposition(|byte| *byte != 0)? / 2 })
+            Some(Place::new(path, bytes, bytes.iter().rposition(|byte| *byte != 0)? / 2))
         });
         used.collect()
     }
 
-    /// Puts the copy back with the lowest bit flipped at each place, which keeps most text valid.
+    /// Puts the copy back with each place flipped.
     pub(crate) fn flip(&self, places: &[Place]) -> io::Result<()> {
         self.put_back()?;
         for of_file in places.chunk_by(|a, b| a.path == b.path) {
             let mut bytes = of_file[0].bytes.to_vec();
-            of_file.iter().for_each(|place| bytes[place.offset] ^= 1);
+            of_file.iter().for_each(|place| bytes[place.offset] ^= place.mask);
             fs::write(self.state_dir.join(of_file[0].path), bytes)?;
         }
         Ok(())
@@ -117,39 +162,24 @@ impl Stored {
         self.put_back()?;
         fs::write(self.state_dir.join(place.path), &place.bytes[..place.offset])
     }
-
-    fn places(&self, starts: impl Fn(&[u8]) -> bool + Copy) -> impl Iterator<Item = Place<'_>> {
-        self.files.iter().flat_map(move |(path, bytes)| {
-            let offsets = (0..bytes.len()).filter(move |offset| starts(&bytes[*offset..]));
-            offsets.map(move |offset| Place { path, bytes, offset })
-        })
-    }
 }
 
-/// Empties each stored file whose name `is_lost`, and gives those names.
-pub(super) fn empty_files(dir: &Path, is_lost: impl Fn(&str) -> bool) -> io::Result<Vec<String>> {
-    let (state_dir, mut files, mut lost) = (dir.join(STATE_DIR), Vec::new(), Vec::new());
-    read_tree(&state_dir, Path::new(""), &mut files)?;
-    for (path, _) in files {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if is_lost(&name) {
-            // A new file, since a port may make its archives read-only.
-            fs::remove_file(state_dir.join(&path))?;
-            fs::write(state_dir.join(&path), "")?;
-            lost.push(name.into_owned());
-        }
+pub(super) fn read_files(workspace: &Path) -> io::Result<Files> {
+    let (state_dir, mut files) = (workspace.join(STATE_DIR), Files::new());
+    if state_dir.is_dir() {
+        read_tree(&state_dir, Path::new(""), &mut files)?;
     }
-    Ok(lost)
+    Ok(files)
 }
 
-fn read_tree(root: &Path, below: &Path, files: &mut Vec<(PathBuf, Vec<u8>)>) -> io::Result<()> {
+fn read_tree(root: &Path, below: &Path, files: &mut Files) -> io::Result<()> {
     for entry in fs::read_dir(root.join(below))? {
         let entry = entry?;
         let (kind, path) = (entry.file_type()?, below.join(entry.file_name()));
         if kind.is_dir() {
             read_tree(root, &path, files)?;
         } else if kind.is_file() {
-            files.push((path, fs::read(entry.path())?));
+            files.insert(path, fs::read(entry.path())?);
         }
     }
     Ok(())

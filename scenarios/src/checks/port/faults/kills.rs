@@ -100,7 +100,7 @@ impl<'a> Killer<'a> {
         self.trial.measure("kills", self.kills as u64);
         self.trial.measure("killsBeforeReply", self.before_reply as u64);
         if self.before_reply == 0 {
-            return Err(Stop::Skip("every kill came after the port's reply".to_owned()));
+            return Err(self.trial.gap("every kill came after the port's reply"));
         }
         Ok(())
     }

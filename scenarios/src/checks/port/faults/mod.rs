@@ -3,6 +3,7 @@
 pub(crate) mod damage;
 pub(crate) mod full_disk;
 pub(crate) mod kills;
+mod strace;
 pub(crate) mod syncs;
 
 use crate::subject::Subject;

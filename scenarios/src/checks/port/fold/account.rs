@@ -121,6 +121,18 @@ impl Account {
         while is_short(&self.log[from..]) {
             self.log.extend(turns::turn(&mut self.rng, self.log.len()));
         }
+        self.appended_since(from)
+    }
+
+    /// Short messages of the user's, before each of which a fold may cut.
+    pub(super) fn append_messages(&mut self, count: usize) -> Expected {
+        let from = self.log.len();
+        let message = |at| json!({ "role": "user", "content": turns::marker(at) });
+        self.log.extend((from..from + count).map(message));
+        self.appended_since(from)
+    }
+
+    fn appended_since(&self, from: usize) -> Expected {
         Expected {
             method: "fold.append",
             params: params(json!({ "events": self.log[from..], "at": from })),

@@ -152,7 +152,7 @@ fn require_either_surface(port: &mut Client, [before, after]: [&Account; 2]) -> 
 
 fn synced_before_reply(trial: &Trial) -> Judged {
     let mut account = Account::new("quality", 13);
-    let mut traced = Traced::start(trial, Some(&account.config()))?;
+    let mut traced = Traced::start(trial, trial.workspace(), Some(&account.config()))?;
     // The third fold is a root.
     for change in [Account::append_many as Change, Account::commit_all].repeat(3) {
         let change = change(&mut account);
@@ -161,7 +161,13 @@ fn synced_before_reply(trial: &Trial) -> Judged {
     }
     trial.step("fold.mode under strace");
     traced.synced("fold.mode", params(json!({ "mode": "economy" })))?;
-    traced.cut_power(trial, trial.workspace())?;
+    traced.cut_power(&[
+        ("fold.status", params(json!({})), "events"),
+        ("fold.status", params(json!({})), "revision"),
+        ("fold.status", params(json!({})), "mode"),
+        ("fold.verify", params(json!({})), "ok"),
+        ("fold.recall", params(json!({ "from": account.bundles[0].span.start })), "digest"),
+    ])?;
     let mut port = account.start(trial)?;
     audit::newest(&mut port, &account)?;
     audit::archive(&mut port, &account, 0)

@@ -19,6 +19,7 @@ const SEEDED_ROUNDS: usize = 32;
 /// How many of the places where a text is stored as it is get a round of their own.
 const PLACES_PER_TEXT: usize = 3;
 const BLOCK_ROUNDS: usize = 24;
+const INDEX_ROUNDS: usize = 32;
 
 pub(super) fn cases() -> Vec<Case> {
     vec![
@@ -33,6 +34,12 @@ pub(super) fn cases() -> Vec<Case> {
             "An event that was damaged before its fold is neither shown nor archived",
             &["FOLD-2", "FOLD-4", "FOLD-16"],
             damaged_tail,
+        ),
+        Case::port(
+            "11/damaged-index",
+            "After damage to what leads to an event, a fold still cuts where it was asked to",
+            &["FOLD-13", "FOLD-16"],
+            damaged_index,
         ),
         Case::port(
             "11/damaged-state",
@@ -63,7 +70,7 @@ fn each_damage(
     trial: &Trial,
     account: &Account,
     texts: &[String],
-    mut judge: impl FnMut(&mut Client) -> Judged,
+    judge: impl FnMut(&mut Client) -> Judged,
 ) -> Judged {
     let stored = Stored::copy(trial)?;
     let mut rng = Rng::with_seed(16);
@@ -78,8 +85,17 @@ fn each_damage(
     rounds.extend(counts.map(|count| seeded.split_off(seeded.len().saturating_sub(count))));
     rounds
         .extend(stored.block_headers(&mut rng, BLOCK_ROUNDS).into_iter().map(|place| vec![place]));
+    each_round(trial, account, &stored, &rounds, judge)
+}
 
-    for places in &rounds {
+fn each_round(
+    trial: &Trial,
+    account: &Account,
+    stored: &Stored,
+    rounds: &[Vec<Place>],
+    mut judge: impl FnMut(&mut Client) -> Judged,
+) -> Judged {
+    for places in rounds {
         let names: Vec<_> = places.iter().map(Place::to_string).collect();
         trial.step(format_args!("flip {}", names.join(", ")));
         stored.flip(places)?;
@@ -210,15 +226,38 @@ fn damaged_tail(trial: &Trial) -> Judged {
             Some(surface) => require_events(&surface, &accounts)?,
             None => reported += 1,
         }
-        // The digest covers the events, whatever damage did to the checkpoint's text.
-        let fold = |text: &str| account.clone().commit_text("leaf", tail.end, text.to_owned());
-        match fold("").call(port)? {
-            Reply::Result(result) => fold(text(&result["text"])).require_of(&result),
-            Reply::Error { .. } => Ok(()),
-        }
+        require_fold_or_error(port, account, tail.end)
     })?;
     trial.measure("reported", reported);
     Ok(())
+}
+
+/// The fold ends at the last event but one, whose neighbours could be cut at too.
+fn damaged_index(trial: &Trial) -> Judged {
+    let (mut port, mut account) = Account::with_folds(trial, 0, 17)?;
+    account.append_messages(1).require(&mut port)?;
+    port.close();
+    let (earlier, to) = (Stored::copy(trial)?, account.log.len());
+    let mut port = account.start(trial)?;
+    account.append_messages(2).require(&mut port)?;
+    port.close();
+    let stored = Stored::copy(trial)?;
+    let places = stored.changed_since(&earlier).into_iter().take(INDEX_ROUNDS);
+    let rounds = Vec::from_iter(places.map(|place| vec![place]));
+    each_round(trial, &account, &stored, &rounds, |port| {
+        require_fold_or_error(port, &account, to)
+    })?;
+    trial.step("control: the undamaged store");
+    account.commit("leaf", to, None).require(&mut account.start(trial)?)
+}
+
+/// The digest covers the events, whatever damage did to the checkpoint's text.
+fn require_fold_or_error(port: &mut Client, account: &Account, to: usize) -> Judged {
+    let fold = |text: &str| account.clone().commit_text("leaf", to, text.to_owned());
+    match fold("").call(port)? {
+        Reply::Result(result) => fold(text(&result["text"])).require_of(&result),
+        Reply::Error { .. } => Ok(()),
+    }
 }
 
 fn damaged_state(trial: &Trial) -> Judged {

@@ -8,8 +8,8 @@ use super::host::{self, EXPORTED, Host};
 use super::moves::{self, Move, SESSIONS};
 use crate::case::Case;
 use crate::checks::port::faults::kills::{self, Killer};
-use crate::checks::port::faults::syncs::Traced;
-use crate::trial::{Trial, initialize, initialize_params};
+use crate::checks::port::faults::syncs::{Question, Traced};
+use crate::trial::{Trial, initialize};
 use proofrail_stage::Judged;
 use proofrail_stage::rpc::{Client, Reply};
 
@@ -144,7 +144,9 @@ fn killed_in_export(trial: &Trial) -> Judged {
 fn sync_before_reply(trial: &Trial) -> Judged {
     // With no snapshot due, no sync of one can stand in for a call's own.
     let config = host::config(1024);
-    let mut traced = Traced::start(trial, Some(&config))?;
+    let questions: [Question; 2] =
+        [("lattice.status", json!({}), "revision"), ("lattice.verify", json!({}), "entries")];
+    let mut traced = Traced::start(trial, trial.workspace(), Some(&config))?;
     let mut host = Host::new(trial.workspace(), 0, 65)?;
     trial.step("open, read, compact and record an intake");
     traced.synced("lattice.open", host::open_params())?;
@@ -166,15 +168,14 @@ fn sync_before_reply(trial: &Trial) -> Judged {
         let result = traced.synced(&next.method(), params)?;
         host.accept(next, &result)?;
     }
-    traced.cut_power(trial, &host.dir)?;
+    traced.cut_power(&questions)?;
     host.require_whole(&mut start(trial, &host.dir)?, None)?;
 
     trial.step("import into a second workspace");
-    let mut traced = Traced::start(trial, Some(&config))?;
     let other = Host::new(&trial.scratch().join("second"), 10, 0)?;
-    traced.port.ok("initialize", initialize_params(&other.dir, Some(&config)))?;
+    let mut traced = Traced::start(trial, &other.dir, Some(&config))?;
     let (method, params) = other.beginning();
     traced.synced(method, params)?;
-    traced.cut_power(trial, &other.dir)?;
+    traced.cut_power(&questions)?;
     other.require_whole(&mut start(trial, &other.dir)?, None).map(drop)
 }

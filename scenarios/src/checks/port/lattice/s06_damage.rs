@@ -62,11 +62,30 @@ fn stop(trial: &Trial, host: &Host, mut port: Client) -> Judged<(Value, Stored)>
     Ok((head, Stored::copy(trial)?))
 }
 
-/// Whether a reply owns up to damage. Damage may also pass for a newer format, or for no store.
+/// Whether a reply owns up to damage. Damage may also pass for a newer format.
 fn reports_damage(reply: &Reply) -> bool {
-    reply.is_store_error("store-corrupt")
-        || reply.is_store_error("store-failed")
-        || reply.is_refusal("not-open")
+    reply.is_store_error("store-corrupt") || reply.is_store_error("store-failed")
+}
+
+/// A port may take its whole log for a lost tail, and so have no lattice. One that says so while
+/// it keeps a part of the old plan would let a new one be opened on top of that.
+fn require_room_for_a_lattice(trial: &Trial, port: &mut Client) -> Judged {
+    let opened = port.call("lattice.open", host::open_params())?;
+    if reports_damage(&opened) {
+        return Ok(());
+    }
+    let fresh = Host::new(trial.workspace(), 0, 0)?;
+    let is_whole = opened.result().and_then(|_| fresh.require_whole(port, None));
+    is_whole.map(drop).map_err(|stop| in_spite_of("it said that no lattice is open", stop))
+}
+
+fn in_spite_of(promise: &str, stop: Stop) -> Stop {
+    match stop {
+        Stop::Wrong { message, expected, actual } => {
+            Stop::wrong(format_args!("{promise}, but {message}"), expected, actual)
+        }
+        other => other,
+    }
 }
 
 /// `None` if `initialize` reports the damage.
@@ -95,16 +114,14 @@ fn is_reported(trial: &Trial, host: &Host, head: &Value) -> Judged<bool> {
     if reports_damage(&verified) {
         return Ok(true);
     }
+    if verified.is_refusal("not-open") {
+        return require_room_for_a_lattice(trial, &mut port).map(|()| true);
+    }
     let plan = plan_named(host, &verified.result()?)?;
     host::require_status(&mut port, &plan)
         .and_then(|()| host::require_changed_nodes(&mut port, &plan))
         .and_then(|()| host.require_export(&mut port, &plan, 1))
-        .map_err(|stop| match stop {
-            Stop::Wrong { message, expected, actual } => {
-                Stop::wrong(format_args!("verify passed, but {message}"), expected, actual)
-            }
-            other => other,
-        })?;
+        .map_err(|stop| in_spite_of("verify passed", stop))?;
     let has_lost_tail = plan.revision() < host.plan.revision();
     if has_lost_tail {
         require_head_missed(&mut port, head)?;
@@ -136,7 +153,9 @@ fn flipped_bytes(trial: &Trial) -> Judged {
         flips.extend(places.into_iter().map(|place| (&ended, place)));
     }
     let places = ended.block_headers(&mut host.rng, BLOCK_FLIPS);
-    flips.extend(places.into_iter().map(|place| (&ended, place)));
+    // A count of zero hides all of a block's rows, and leaves the block well formed.
+    let places = places.into_iter().flat_map(|place| [place, place.zeroed()]);
+    flips.extend(places.map(|place| (&ended, place)));
     let mut reported = 0;
     for (stored, place) in &flips {
         trial.step(format_args!("flip {place}"));
@@ -195,7 +214,7 @@ fn require_edit_unserved(
         && let Some(mut port) = start(trial)?
     {
         let status = port.call("lattice.status", json!({}))?;
-        if !reports_damage(&status) {
+        if !reports_damage(&status) && !status.is_refusal("not-open") {
             host::require_status(&mut port, &plan_named(host, &status.result()?)?)?;
         }
     }
