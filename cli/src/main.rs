@@ -1,5 +1,6 @@
 //! The `proofrail` binary: arguments and terminal output, no rules.
 
+mod acts;
 mod agent;
 mod check;
 mod context;
@@ -19,6 +20,7 @@ mod vectors;
 use std::io;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use proofrail_core::port::Server;
 
@@ -53,6 +55,9 @@ enum Command {
     Vectors(vectors::Command),
     /// Serve the reference core on standard input and output
     Port,
+    /// List, show and settle the acts in a gate's store, export them or prune them
+    #[command(after_help = acts::EXIT_STATUSES)]
+    Acts(acts::Arguments),
     /// Show, verify, export or import a workspace's plan
     Lattice(lattice::Arguments),
     /// Talk to the reference agent, on any OpenAI-compatible endpoint
@@ -82,7 +87,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let ending = match Command::parse() {
+    let ending = match Command::try_parse().unwrap_or_else(|error| without_passwords(error).exit())
+    {
         Command::Check(arguments) => check::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Run(arguments) => run::run(arguments),
@@ -90,6 +96,7 @@ fn main() -> ExitCode {
         Command::Grade(arguments) => grade::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Vectors(command) => vectors::run(command),
+        Command::Acts(arguments) => acts::run(arguments),
         Command::Lattice(arguments) => lattice::run(arguments),
         Command::Port => serve_port(),
         Command::Agent(arguments) => agent::run(arguments),
@@ -105,6 +112,21 @@ fn main() -> ExitCode {
         Exit::BadInput
     });
     exit.into()
+}
+
+/// Clap quotes an argument that it cannot place, and that may be a database's URL.
+fn without_passwords(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand, ContextKind::InvalidValue]
+    {
+        if error
+            .get(kind)
+            .is_some_and(|quoted| proofrail_acts::may_hold_a_password(&quoted.to_string()))
+        {
+            error.insert(kind, ContextValue::String("<not shown: it may hold a password>".into()));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }
 
 fn serve_port() -> Ending {

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod finding;
+mod gate;
 mod subject;
 mod workspace;
 

@@ -68,6 +68,7 @@ pub(super) fn examine(dir: &Path) -> Vec<Finding> {
     }
     let present = STORES.iter().filter(|store| store::exists(dir, store.file));
     findings.extend(present.flat_map(|store| store.findings(dir)));
+    findings.extend(super::gate::examine(dir));
     if findings.len() == 1 {
         findings.push(check.skip("there is none here yet; name a workspace with --dir"));
     }

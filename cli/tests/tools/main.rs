@@ -1,6 +1,7 @@
 //! Tests that need a browser, Python, public data or a model, and show as ignored without it.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod acts;
 mod check_page;
 mod context_browser;
 mod context_public_data;
@@ -13,6 +14,7 @@ mod support;
 fn main() -> std::process::ExitCode {
     let tests = [
         check_page::tests(),
+        acts::tests(),
         context_browser::tests(),
         context_public_data::tests(),
         grade_checks::tests(),
