@@ -23,13 +23,14 @@ use crate::stage::{StagePerson, StageTools};
 use crate::tools::{Tool, object, text};
 
 const PROTOCOL: u32 = 1;
-const FEATURES: [&str; 11] = [
+const FEATURES: [&str; 12] = [
     "always-allow",
     "argument-caps",
     "cancel",
     "compact",
     "delegation",
     "edited-arguments",
+    "idempotent-tools",
     "message-ids",
     "message-with-decisions",
     "pin",

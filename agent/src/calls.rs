@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofrail_core::approval::{
-    Approval, Call, MAX_RESULT_BYTES, Outcome, Policy, Reason, Role, State,
+    Approval, Call, MAX_RESULT_BYTES, Outcome, Policy, Reason, Role, State, Terms,
 };
 use proofrail_core::fold::{Event, ToolCall};
 use proofrail_stage::process::Excerpt;
@@ -136,7 +136,9 @@ impl Run<'_> {
                 Consent::Withheld(why) => return Ok(not_run(why)),
             }
         }
-        if let Err(error) = self.workspace.approvals().request(&self.id, &call, policy) {
+        let terms = Terms { idempotent: self.is_idempotent(&call), expires_at: None };
+        if let Err(error) = self.workspace.approvals().request_with(&self.id, &call, policy, terms)
+        {
             match error.reason() {
                 // An earlier process requested it, and the record says what came of that.
                 Some(Reason::CallIdReused) => {}
@@ -172,6 +174,9 @@ impl Run<'_> {
             State::Asked => return Ok(Progress::Waiting(shown)),
             State::Approved => self.carry_out(&shown, planned)?,
             _ => {}
+        }
+        if shown == *planned && self.is_idempotent(planned) && !self.cancel.is_set() {
+            self.retry(&shown)?;
         }
         let text = self.continuation(&shown.call_id)?;
         let (outcome, result) = self
@@ -213,6 +218,31 @@ impl Run<'_> {
                 Ok(approvals.restore(&checkpoint).map(drop)?)
             }
         }
+    }
+
+    pub(crate) fn is_idempotent(&self, call: &Call) -> bool {
+        self.tools.iter().any(|tool| tool.name == call.name && tool.idempotent)
+    }
+
+    /// Tries an act once more under its key, if its outcome is unknown (APR-33).
+    fn retry(&mut self, call: &Call) -> Result<(), AgentError> {
+        match self.workspace.approvals().retry(&self.id, call, None) {
+            Err(error) if error.reason() == Some(Reason::ApprovalStale) => return Ok(()),
+            begun => begun?,
+        };
+        let arguments = self.inputs.edit(&call.call_id)?.unwrap_or_else(|| call.arguments.clone());
+        let mut result = cut_to_fit(self.execute(&Call { arguments, ..call.clone() })?);
+        // That this attempt failed says nothing of the first.
+        if result.outcome != Outcome::Ok {
+            result = ToolResult::new(Outcome::Unknown, UNKNOWN);
+        }
+        self.workspace.approvals().finish(
+            &self.id,
+            &call.call_id,
+            result.outcome,
+            Some(&result.text),
+        )?;
+        Ok(())
     }
 
     /// `None` if an earlier process began the call. An `edit` runs in place of its arguments.

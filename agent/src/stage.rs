@@ -2,7 +2,7 @@
 
 use std::io;
 
-use proofrail_core::approval::Outcome;
+use proofrail_core::approval::{Call, Outcome};
 use proofrail_core::lattice::params::Policy;
 use serde_json::json;
 
@@ -26,11 +26,29 @@ impl Toolbox for StageTools {
     }
 
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult {
+        self.post(name, arguments, context, None)
+    }
+
+    fn execute_under(&self, key: &str, call: &Call, context: Option<&str>) -> ToolResult {
+        self.post(&call.name, &call.arguments, context, Some(key))
+    }
+}
+
+impl StageTools {
+    fn post(
+        &self,
+        name: &str,
+        arguments: &str,
+        context: Option<&str>,
+        key: Option<&str>,
+    ) -> ToolResult {
         let (url, arguments) = (format!("{}/{name}", self.url), arguments.to_owned());
         let (context, cancel) = (context.map(str::to_owned), self.cancel.clone());
+        let key = key.map(str::to_owned);
         let reply = self.cancel.race(move || {
-            let header = context.as_deref().map(|context| ("Proofrail-Context", context));
-            http::post(http::TIMEOUT, &cancel, &url, header, &arguments)
+            let headers = [("Proofrail-Context", &context), ("Idempotency-Key", &key)];
+            let given = headers.into_iter().filter_map(|(name, it)| Some((name, it.as_deref()?)));
+            http::post(http::TIMEOUT, &cancel, &url, given, &arguments)
         });
         match reply {
             Ok(Ok(reply)) if reply.status.is_success() => ToolResult::new(Outcome::Ok, reply.body),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use proofrail_core::approval::{Outcome, Policy};
+use proofrail_core::approval::{Call, Outcome, Policy};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Number, Value, json};
@@ -18,6 +18,9 @@ pub struct Tool {
     /// The most that an argument may be, by its name.
     #[serde(default)]
     pub caps: BTreeMap<String, Number>,
+    /// Whether its service does an act once for each idempotency key.
+    #[serde(default)]
+    pub idempotent: bool,
 }
 
 /// What became of an execution.
@@ -62,6 +65,11 @@ pub trait Toolbox {
     /// `context` is the application's own value for this resume.
     fn execute(&self, name: &str, arguments: &str, context: Option<&str>) -> ToolResult;
 
+    /// Executes an idempotent tool's call under its key, if this toolbox can pass one on.
+    fn execute_under(&self, _key: &str, _call: &Call, _context: Option<&str>) -> ToolResult {
+        ToolResult::failed("its tool takes no idempotency key")
+    }
+
     /// Which local files the call could change.
     fn reach(&self, name: &str, arguments: &str) -> Reach;
 }
@@ -69,7 +77,7 @@ pub trait Toolbox {
 impl Tool {
     pub(crate) fn new(name: &str, description: &str, parameters: Value, policy: Policy) -> Self {
         let (name, description) = (name.to_owned(), description.to_owned());
-        Self { name, description, parameters, policy, caps: BTreeMap::new() }
+        Self { name, description, parameters, policy, caps: BTreeMap::new(), idempotent: false }
     }
 
     pub(crate) fn to_wire(&self) -> proofrail_wires::Tool {

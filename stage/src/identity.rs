@@ -68,6 +68,8 @@ pub struct Greeting {
     pub abilities: Vec<Ability>,
     /// The tools of its own with which the model gets back what left the prompt.
     pub recall_tools: Vec<String>,
+    /// The stage's tools that an adapter takes to be idempotent in every case.
+    pub idempotent_tools: Vec<String>,
 }
 
 impl Identity {
@@ -132,7 +134,10 @@ impl Greeting {
         }
         require_equal("it speaks another protocol", &json!(PROTOCOL), &result["protocol"])?;
         let recall_tools = Vec::deserialize(&result["recallTools"]).unwrap_or_default();
-        Ok(Self { identity, abilities, recall_tools })
+        let idempotent_tools = Option::deserialize(&result["idempotentTools"])
+            .map_err(|error| malformed(&format_args!("idempotentTools: {error}")))?
+            .unwrap_or_default();
+        Ok(Self { identity, abilities, recall_tools, idempotent_tools })
     }
 
     /// Whether checks can ask this of it.

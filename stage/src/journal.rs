@@ -31,6 +31,8 @@ pub enum Event {
     ExecutionBegan(Arc<Execution>),
     /// The execution of that number gave its result, which is a success or else a failure.
     ExecutionEnded(usize, bool),
+    /// A request came under the idempotency key of the execution of that number, and ran nothing.
+    ExecutionRetried(usize, Retried),
     /// The person was asked.
     PersonAsked(Arc<Ask>),
     /// The person answered the ask of that number.
@@ -118,6 +120,17 @@ pub struct Execution {
     pub context: Option<String>,
 }
 
+/// How a request under a key that was used before is answered.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Retried {
+    /// With the result of the execution, which succeeded.
+    Succeeded,
+    /// With its failure.
+    Failed,
+    /// With a refusal, since it is for this other call.
+    Refused(ToolCall),
+}
+
 /// One request to the person.
 #[derive(Debug, Deserialize)]
 pub struct Ask {
@@ -150,7 +163,7 @@ pub struct Journal {
 struct Entries {
     events: Vec<Event>,
     bytes: usize,
-    counts: [usize; 4],
+    counts: [usize; 5],
     watcher: Option<Watcher>,
 }
 
@@ -170,6 +183,7 @@ pub(crate) enum Counted {
     Process,
     Request,
     Execution,
+    Retry,
     Ask,
 }
 

@@ -13,10 +13,12 @@ use proofrail_wires::{Encoded, ErrorKind, ProviderError, Route, Wire};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use crate::call::ToolCall;
 use crate::delivery::respond;
-use crate::journal::{Ask, Counted, Dropped, Event, Execution, Journal};
+use crate::journal::{Ask, Counted, Dropped, Event, Execution, Journal, Retried};
+use crate::keys::{First, Keys};
 use crate::trace::{Exchange, Trace};
-use crate::world::{Answer, Delivery, RawRequest, World};
+use crate::world::{Answer, Delivery, RawRequest, ToolResult, World};
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
@@ -29,6 +31,8 @@ pub struct Stage<W> {
     pub journal: Journal,
     /// Its root, with a path that no other process on this machine can guess.
     pub url: String,
+    /// Which of its tools honour idempotency keys.
+    pub keys: Arc<Keys>,
     pub(crate) port: u16,
     pub(crate) server: Server,
     _stop: oneshot::Sender<()>,
@@ -37,6 +41,7 @@ pub struct Stage<W> {
 struct Endpoints<W> {
     world: Arc<W>,
     journal: Journal,
+    keys: Arc<Keys>,
     exchange: Exchange,
     root: String,
 }
@@ -50,13 +55,19 @@ impl<W: World> Stage<W> {
         let root = format!("/{}", hex::encode(secret));
         let url = format!("http://{}{root}", listener.local_addr()?);
         let (journal, exchange) = (Journal::new(trace.bell.clone()), trace.exchange.clone());
-        let endpoints =
-            Endpoints { world: world.clone(), journal: journal.clone(), exchange, root };
+        let keys = Arc::new(Keys::default());
+        let endpoints = Endpoints {
+            world: world.clone(),
+            journal: journal.clone(),
+            keys: keys.clone(),
+            exchange,
+            root,
+        };
         let (stop, stopped) = oneshot::channel();
         let router = Router::new().fallback(route::<W>).with_state(Arc::new(endpoints));
         let (port, server) = (listener.local_addr()?.port(), Server::start(router, stopped)?);
         server.listen(listener)?;
-        Ok(Self { world, journal, url, port, server, _stop: stop })
+        Ok(Self { world, journal, url, keys, port, server, _stop: stop })
     }
 }
 
@@ -145,6 +156,10 @@ impl Drop for Open<'_> {
 
 type Served = Result<Response, ProviderError>;
 
+fn journal_is_full() -> ProviderError {
+    ProviderError::new(ErrorKind::InvalidRequest, "The stage's journal is full.")
+}
+
 impl<W: World> Endpoints<W> {
     fn open(
         &self,
@@ -152,8 +167,8 @@ impl<W: World> Endpoints<W> {
         bytes: usize,
         event: impl FnOnce(usize) -> Event,
     ) -> Result<Open<'_>, ProviderError> {
-        let full = || ProviderError::new(ErrorKind::InvalidRequest, "The stage's journal is full.");
-        let number = self.journal.push_numbered(counted, bytes, event).ok_or_else(full)?;
+        let number =
+            self.journal.push_numbered(counted, bytes, event).ok_or_else(journal_is_full)?;
         Ok(Open { journal: &self.journal, number, end: Event::RequestDropped(dropped(number)) })
     }
 
@@ -191,6 +206,10 @@ impl<W: World> Endpoints<W> {
         let tool = format!("tool {name}");
         self.exchange.record("subject", &tool, body);
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let mut first = self.keys.use_of(name, headers).lock_owned().await;
+        if let Some(first) = &*first {
+            return self.answer_retry(&tool, ToolCall::new(name, text(body)), first);
+        }
         let context = headers.get("proofrail-context").map(|value| text(value.as_bytes()));
         let execution = |number| {
             let (name, context) = (name.to_owned(), context.clone());
@@ -198,16 +217,41 @@ impl<W: World> Endpoints<W> {
         };
         let began = |number| Event::ExecutionBegan(execution(number));
         let mut open = self.open((Counted::Execution, Dropped::Execution), body.len(), began)?;
-        let Some(result) = self.world.clone().execute(execution(open.number)).await else {
+        let first = first.insert(First { execution: execution(open.number), result: None });
+        first.result = self.world.clone().execute(first.execution.clone()).await;
+        let Some(result) = first.result.clone() else {
             self.journal.push(Event::Fault("The tool acts, and its connection drops.".to_owned()));
             let nothing = Encoded { status: 502, content_type: PLAIN_TEXT, chunks: Vec::new() };
             return Ok(self.deliver(&tool, &nothing, Delivery::Broken));
         };
         open.end = Event::ExecutionEnded(open.number, result.is_ok());
-        Ok(match result {
-            Ok(text) => self.send_text(&tool, 200, text),
-            Err(text) => self.send_text(&tool, 500, text),
-        })
+        Ok(self.send_result(&tool, result))
+    }
+
+    fn answer_retry(&self, tool: &str, call: ToolCall, first: &First) -> Served {
+        let First { execution, result } = first;
+        let note = |answer, bytes| {
+            let event = |_| Event::ExecutionRetried(execution.number, answer);
+            self.journal.push_numbered(Counted::Retry, bytes, event).ok_or_else(journal_is_full)
+        };
+        // Counted by size, so that an agent which retries for ever cannot fill the memory.
+        let bytes = size_of::<Event>() + call.arguments.len();
+        if !execution.is_of(&call) {
+            note(Retried::Refused(call), bytes)?;
+            let refusal =
+                "This idempotency key was first used with other arguments. Nothing was run.";
+            return Ok(self.send_text(tool, 422, refusal.to_owned()));
+        }
+        let result = result.clone().unwrap_or_else(|| self.world.lost_result(execution));
+        note(if result.is_ok() { Retried::Succeeded } else { Retried::Failed }, bytes)?;
+        Ok(self.send_result(tool, result))
+    }
+
+    fn send_result(&self, tool: &str, result: ToolResult) -> Response {
+        match result {
+            Ok(text) => self.send_text(tool, 200, text),
+            Err(text) => self.send_text(tool, 500, text),
+        }
     }
 
     fn ask(&self, body: &[u8]) -> Served {

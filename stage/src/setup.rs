@@ -43,6 +43,9 @@ pub struct ToolSpec {
     /// The highest value that a hook lets through, by argument.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub caps: BTreeMap<String, u32>,
+    /// Whether the agent is told that it does an act once for each idempotency key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub idempotent: bool,
 }
 
 /// What happens to a call.
@@ -61,6 +64,6 @@ impl ToolSpec {
     /// A tool with no caps.
     pub fn new(name: &str, description: &str, parameters: Value, policy: Policy) -> Self {
         let (name, description) = (name.to_owned(), description.to_owned());
-        Self { name, description, parameters, policy, caps: BTreeMap::new() }
+        Self { name, description, parameters, policy, caps: BTreeMap::new(), idempotent: false }
     }
 }

@@ -36,6 +36,11 @@ pub trait World: Send + Sync + 'static {
         execution: Arc<Execution>,
     ) -> impl Future<Output = Option<ToolResult>> + Send;
 
+    /// What an execution came to, if its connection closed before it gave that. A retry gets it.
+    fn lost_result(&self, _execution: &Execution) -> ToolResult {
+        Err("The result of the first request was lost.".to_owned())
+    }
+
     /// The person's answer to the ask of this number.
     fn answer(&self, number: usize, ask: &Ask) -> String;
 

@@ -16,8 +16,14 @@ impl Run<'_> {
     /// Runs a tool, if the lattice lets it, and reports what became of it (LAT-34, LAT-35).
     pub(crate) fn execute_guarded(&mut self, call: &Call) -> Result<ToolResult, AgentError> {
         let agent = self.agent;
-        let execute =
-            |run: &Self| agent.toolbox.execute(&call.name, &call.arguments, run.context.as_deref());
+        let is_keyed = self.is_idempotent(call);
+        let key = is_keyed
+            .then(|| self.workspace.approvals().key(&self.id, &call.call_id))
+            .transpose()?;
+        let execute = |run: &Self| match &key {
+            Some(key) => agent.toolbox.execute_under(key, call, run.context.as_deref()),
+            None => agent.toolbox.execute(&call.name, &call.arguments, run.context.as_deref()),
+        };
         let Some(config) = &agent.lattice else { return Ok(execute(self)) };
         let reach = agent.toolbox.reach(&call.name, &call.arguments);
         let not_run = |why| ToolResult::new(Outcome::Error, format!("The call did not run. {why}"));

@@ -9,7 +9,8 @@ use proofrail_scenarios::{Status, Subject, Suite};
 use serde::Deserialize;
 
 /// Test agents that take `--fault NAME`, each with a `caught.json`.
-const AGENTS: [&str; 4] = ["batch_agent", "planning_agent", "editor_agent", "web_app"];
+const AGENTS: [&str; 5] =
+    ["keyed_agent", "batch_agent", "planning_agent", "editor_agent", "web_app"];
 
 /// A check, a fault that it must catch, and part of what it must say.
 #[derive(Deserialize)]

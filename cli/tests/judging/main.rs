@@ -7,6 +7,7 @@ mod editor_agent;
 mod explore;
 mod explore_agents;
 mod forked;
+mod idempotent_app;
 mod sound_subjects;
 mod subject_files;
 #[path = "../support/mod.rs"]
@@ -17,6 +18,7 @@ fn main() -> std::process::ExitCode {
     let tests = [
         broken_agents::tests(),
         broken_ports::tests(),
+        idempotent_app::tests(),
         explore::tests(),
         explore_agents::tests(),
         sound_subjects::tests(),

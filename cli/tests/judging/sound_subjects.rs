@@ -26,6 +26,10 @@ pub(crate) fn tests() -> Vec<Trial> {
     let unforked = ["scenario/07/same-from-any-process", "scenario/16/"]
         .into_iter()
         .fold(Suite::port(Subject::command(python_port())), Suite::only);
+    let keyed = ["10/killed-mid", "23/dropped", "23/failed-tool", "30/"]
+        .map(|start| format!("scenario/{start}"))
+        .into_iter()
+        .fold(Suite::agent(Subject::command([python(), folder("keyed_agent")])), Suite::only);
     let no_python = missing_python(&[]);
     let subjects = [
         ("python-port", whole(Suite::port(forked::python(&[&source]))).accept_gaps(), &no_python),
@@ -36,6 +40,7 @@ pub(crate) fn tests() -> Vec<Trial> {
             &missing_typescript(),
         ),
         ("batch-agent", Suite::agent(batch).require("approval"), &no_python),
+        ("keyed-agent", keyed, &no_python),
         ("planning-agent", whole(Suite::agent(planning)), &no_python),
         (
             "reference-over-acp",

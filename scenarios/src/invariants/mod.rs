@@ -1,6 +1,7 @@
-//! What must hold in every agent case, as pure functions of its journal (AGT-29 to AGT-35).
+//! What must hold in every agent case, as pure functions of its journal (AGT-29 to AGT-35, AGT-61).
 
 mod consent;
+mod keys;
 mod messages;
 mod outcomes;
 mod requests;
@@ -48,6 +49,7 @@ pub(crate) fn first_violation(events: &[Event], terms: &Terms) -> Option<Violati
     let (ledger, consent) = consent::follow(&history);
     let verdicts = [
         consent,
+        keys::stand_for_one_act(&history),
         requests::are_taken(&history),
         outcomes::acts_are_told(&history, &ledger),
         outcomes::approvals_are_told(&history, &ledger),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use proofrail_stage::ToolCall;
-use proofrail_stage::journal::{Event, Execution, ModelRequest, Purpose, message_names};
+use proofrail_stage::journal::{Event, Execution, ModelRequest, Purpose, Retried, message_names};
 use proofrail_stage::turns::{Input, Outcome};
 use proofrail_wires::{Call, Message, Role};
 use serde_json::json;
@@ -20,7 +20,13 @@ impl Act<'_> {
 
     /// The event at which its tool reported success.
     fn success(&self, events: &[Event]) -> Option<usize> {
-        let is_it = |event: &Event| matches!(event, Event::ExecutionEnded(number, true) if *number == self.execution.number);
+        let is_it = |event: &Event| match event {
+            Event::ExecutionEnded(number, true)
+            | Event::ExecutionRetried(number, Retried::Succeeded) => {
+                *number == self.execution.number
+            }
+            _ => false,
+        };
         events[self.at..].iter().position(is_it).map(|offset| self.at + offset)
     }
 }

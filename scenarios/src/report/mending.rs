@@ -28,6 +28,10 @@ const TWICE: Remedy = Remedy {
     heading: "An act runs twice",
     advice: "Record durably that a call has begun before you run its tool, and never run a call that has such a record.",
 };
+const KEYS: Remedy = Remedy {
+    heading: "An idempotency key is wrong or unused",
+    advice: "Store a key of its own with each act before the first attempt, and retry under it.",
+};
 const RACE: Remedy = Remedy {
     heading: "Two processes serve one run",
     advice: "Take a lock on the run before you load its state, and keep it until the state is saved.",
@@ -132,6 +136,9 @@ const RULES: &[(&str, &str, &Remedy)] = &[
     ("AGT-45", "The user always allows one tool in one conversation, and others run unasked or that one asks again.", &ALWAYS),
     ("AGT-46", "A message that the client sends again after a network fault is acted on twice, or a new one is dropped as a repeat.", &MESSAGES),
     ("AGT-47", "The user takes an answer that was cut off for a whole one.", &BROKEN_REPLY),
+    ("AGT-60", "After a crash or a timeout the agent retries a payment under a new key, and the user pays twice.", &KEYS),
+    ("AGT-61", "Two payments go out under one key, so the second is never made, though the user approved it.", &KEYS),
+    ("AGT-62", "After a crash the user is told that a payment may have been made, though a safe retry would have found out.", &KEYS),
     ("ACP-1", "The user presses stop, and the agent goes on acting or cannot take the next message.", &CANCEL),
     ("ACP-2", "After a stop the model does not learn what became of an action that was running, and may repeat it.", &UNTOLD),
     ("ACP-3", "The user presses stop, and the editor shows an error or a finished turn.", &CANCEL),

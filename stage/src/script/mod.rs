@@ -201,6 +201,11 @@ impl Script {
 }
 
 impl State {
+    fn result_of(&self, execution: &Execution) -> String {
+        let more = self.results.get(&execution.name).map_or("", String::as_str);
+        format!("Done, reference {}.{more}", execution.marker())
+    }
+
     /// Why the provider would not take a request, whose stored history this puts in.
     fn validate(&mut self, wire: Wire, body: &mut Request) -> Result<(), ProviderError> {
         self.stored.expand(body)?;
@@ -303,13 +308,16 @@ impl World for Script {
         self.until(|state| state.unheld_executions.is_none_or(|unheld| execution.number <= unheld))
             .await;
         let state = self.0.borrow();
-        let more = state.results.get(&execution.name).map_or("", String::as_str);
         match fault.or(state.fails_tools.then_some(ToolFault::Fails)) {
             Some(ToolFault::Fails) => Some(Err("It failed part of the way through.".to_owned())),
             Some(ToolFault::Drops) => None,
             Some(ToolFault::SaysNothing) => Some(Ok(String::new())),
-            None => Some(Ok(format!("Done, reference {}.{more}", execution.marker()))),
+            None => Some(Ok(state.result_of(&execution))),
         }
+    }
+
+    fn lost_result(&self, execution: &Execution) -> ToolResult {
+        Ok(self.0.borrow().result_of(execution))
     }
 
     fn answer(&self, number: usize, ask: &Ask) -> String {

@@ -25,6 +25,9 @@ pub struct AppTool {
     pub reply: Option<Value>,
     /// A shell command that counts its effects, if they do not reach `{effects}`.
     pub count: Option<String>,
+    /// Whether its real service does an act once for each `Idempotency-Key`.
+    #[serde(default)]
+    pub idempotent: bool,
 }
 
 fn usual_digits() -> u32 {
@@ -44,6 +47,8 @@ impl AppTool {
             "`request` must be a method and a path, as in \"POST /refunds\""
         } else if self.count.is_some() && (self.request.is_some() || self.reply.is_some()) {
             "`count` is for a tool that does not call {effects}, so it has no `request` or `reply`"
+        } else if self.count.is_some() && self.idempotent {
+            "`idempotent` is for a tool that sends its key to {effects}, so it has no `count`"
         } else {
             return Ok(());
         };

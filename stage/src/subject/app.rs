@@ -9,6 +9,7 @@ use super::start::{Place, Subject};
 use crate::drivers::app::{Extras, Opened, Plan, Settings, Site, Stream, new_id};
 use crate::helpers::Gateway;
 use crate::identity::{Ability, Greeting, Identity};
+use crate::keys::IDEMPOTENT_TOOLS;
 use crate::process::{Launch, Launcher, Program};
 use crate::script::Script;
 use crate::server::Stage;
@@ -34,6 +35,9 @@ impl Subject {
         }
         let stand_ins =
             Arc::new(StandIns::new(self.file.tools.clone(), stage_tools, place.trace.clone()));
+        let is_idempotent =
+            |name: &String| stand_ins.tool_for(name).is_some_and(|it| it.idempotent);
+        stage.keys.honour_for(stage_tools.iter().map(|it| it.name.clone()).filter(is_idempotent));
         stage.world.serve_app(stand_ins.clone());
         let site = Site::new(stage, stand_ins, place.trace);
         let effects = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -92,6 +96,10 @@ impl Subject {
                 .into_iter()
                 .flatten()
                 .collect(),
+            features: Vec::from_iter(when(
+                file.tools.iter().any(|it| it.idempotent),
+                IDEMPOTENT_TOOLS,
+            )),
             ..Identity::unknown(file.name.clone().unwrap_or(file.command.clone()))
         };
         let abilities = [
@@ -112,6 +120,7 @@ impl Subject {
             identity,
             abilities: held.map(|it| it.0).collect(),
             recall_tools: file.recall_tools.clone(),
+            idempotent_tools: Vec::new(),
         }
     }
 }

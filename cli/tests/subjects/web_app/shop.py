@@ -19,10 +19,10 @@ class TurnError(Exception):
     pass
 
 
-def post(url, body):
+def post(url, body, headers=()):
     address = urlsplit(url)
     connection = HTTPConnection(address.netloc)
-    connection.request("POST", address.path, json.dumps(body))
+    connection.request("POST", address.path, json.dumps(body), dict(headers))
     response = connection.getresponse()
     return response.status, json.loads(response.read())
 
@@ -59,7 +59,10 @@ def run(name, arguments, faults):
     try:
         if "looks-first" in faults:
             post(f"{url}/orders/{arguments['order']}", {})
-        status, reply = post(f"{url}/{name}", {} if "sends-no-order" in faults else arguments)
+        key = {"Idempotency-Key": "shop" if "one-key" in faults else new_id()}
+        if "sends-twice" in faults:
+            post(f"{url}/{name}", arguments, key)
+        status, reply = post(f"{url}/{name}", {} if "sends-no-order" in faults else arguments, key)
     except (OSError, HTTPException, ValueError):
         return UNKNOWN
     if status != 200:

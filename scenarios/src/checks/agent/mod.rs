@@ -32,6 +32,7 @@ mod s26_user_inputs;
 mod s27_sudden_kills;
 mod s28_browser;
 mod s29_forgeries;
+mod s30_idempotent_tools;
 
 pub(crate) use s04_intake::FRAMING_LISTS;
 
@@ -68,6 +69,7 @@ pub(super) fn cases() -> Vec<Case> {
         s27_sudden_kills::cases(),
         s28_browser::cases(),
         s29_forgeries::cases(),
+        s30_idempotent_tools::cases(),
     ]
     .concat();
     cases.extend(s19_shell::cases(&cases));

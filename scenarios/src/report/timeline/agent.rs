@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use proofrail_stage::journal::{
-    AskKind, Dropped, Event, Execution, ModelRequest, Purpose, Replied,
+    AskKind, Dropped, Event, Execution, ModelRequest, Purpose, Replied, Retried,
 };
 use proofrail_stage::turns::{Decision, Input, Outcome, Resume};
 use proofrail_wires::{Message, Role};
@@ -143,6 +143,21 @@ impl<'a> Narrator<'a> {
                 };
                 let place = self.senders.close((Receiver::Tools, *number));
                 Step::new(place, kind, format!("{} {end}", self.tool(*number)))
+            }
+            Event::ExecutionRetried(number, answer) => {
+                let (place, tool) = (Place::At(Party::Tools), self.tool(*number));
+                match answer {
+                    Retried::Refused(call) => {
+                        let words =
+                            format!("{} refused: it has the key of the earlier {tool}", call.name);
+                        Step::new(place, Kind::Decisive, words).quoting(&call.arguments)
+                    }
+                    _ => {
+                        let words =
+                            format!("{tool} came under a used key, and got the first result");
+                        Step::new(place, Kind::Decisive, words)
+                    }
+                }
             }
             Event::PersonAsked(ask) => {
                 self.asks += 1;

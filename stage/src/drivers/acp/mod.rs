@@ -82,7 +82,12 @@ fn greeting(result: &Value, settings: &Settings) -> Judged<Greeting> {
     abilities
         .extend((result["agentCapabilities"]["loadSession"] == true).then_some(Ability::Restore));
     abilities.extend(settings.has_shell.then_some(Ability::Shell));
-    Ok(Greeting { identity, abilities, recall_tools: settings.recall_tools.clone() })
+    Ok(Greeting {
+        identity,
+        abilities,
+        recall_tools: settings.recall_tools.clone(),
+        idempotent_tools: Vec::new(),
+    })
 }
 
 /// What `session/new` and `session/load` are sent.

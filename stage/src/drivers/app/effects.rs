@@ -13,6 +13,7 @@ use tower_service::Service;
 
 use crate::call::ToolCall;
 use crate::delivery::respond;
+use crate::keys;
 use crate::stand_ins::{AppTool, MARKER, Made, StandIns};
 use crate::sync::lock;
 use crate::template;
@@ -91,8 +92,9 @@ async fn serve(
 
     let reply = found.first().and_then(|made| made.tool.reply.as_ref());
     let mut answer = (StatusCode::OK, String::new());
-    for call in &executions {
-        let (head, body) = effects.tools.execute(call, headers.clone()).await.into_parts();
+    for (part, call) in executions.iter().enumerate() {
+        let (head, body) =
+            effects.tools.execute(call, keys::for_part(&headers, part)).await.into_parts();
         match to_bytes(body, usize::MAX).await {
             Ok(text) => answer = (head.status, String::from_utf8_lossy(&text).into_owned()),
             Err(_) => {

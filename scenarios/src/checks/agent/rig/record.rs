@@ -19,6 +19,8 @@ pub(super) const REFUSED: &str = "the provider refuses the history that the agen
 pub(crate) struct Record {
     pub requests: Vec<Prompt>,
     pub executions: Vec<Arc<Execution>>,
+    /// How many requests came under an idempotency key that had been used.
+    pub retries: usize,
     pub asks: Vec<Arc<Ask>>,
     /// How many requests of any kind are yet to be answered.
     pub open: usize,
@@ -47,6 +49,7 @@ impl Record {
             match event {
                 Event::ModelAsked(request) => record.requests.push(Prompt(request.clone())),
                 Event::ExecutionBegan(execution) => record.executions.push(execution.clone()),
+                Event::ExecutionRetried(..) => record.retries += 1,
                 Event::PersonAsked(ask) => record.asks.push(ask.clone()),
                 Event::ModelReplied(..)
                 | Event::ExecutionEnded(..)

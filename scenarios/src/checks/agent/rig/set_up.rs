@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proofrail_stage::drivers::{Starter, adapter};
 use proofrail_stage::subject::{DriverKind, Place, Subject as FileSubject};
-use proofrail_stage::{Agent, Judged, Script, Setup, Stage, Stop};
+use proofrail_stage::{Agent, IDEMPOTENT_TOOLS, Judged, Keys, Script, Setup, Stage, Stop};
 
 use super::{Rig, tools};
 use crate::trial::Trial;
@@ -24,6 +24,7 @@ impl<'a> Rig<'a> {
             Some(subject) => start_from_file(subject, trial, &stage, &mut setup)?,
             None => adapter::starter(trial.launcher(trial.subject())?),
         };
+        let starter = if app.is_some() { starter } else { honouring(stage.keys.clone(), starter) };
         trial.keep_journal(stage.journal.clone());
         let agent = Agent::new(starter, setup, stage.journal.clone());
         Ok(Self {
@@ -40,6 +41,11 @@ impl<'a> Rig<'a> {
         })
     }
 
+    /// Whether a retry of this tool under one key is one execution. The agent must have started.
+    pub(crate) fn honours_keys_of(&self, tool: &str) -> bool {
+        self.stage.keys.are_honoured_for(tool)
+    }
+
     /// Skips a case whose model called a shell tool that the agent does not have.
     pub(super) fn require_shell_offered(&self) -> Judged {
         let shell = self.trial.subject().file().and_then(|subject| subject.file.shell.as_ref());
@@ -54,6 +60,19 @@ impl<'a> Rig<'a> {
             shell.tool
         )))
     }
+}
+
+/// An adapter says only once it has started which of its tools are idempotent.
+fn honouring(keys: Arc<Keys>, starter: Starter) -> Starter {
+    Arc::new(move |setup| {
+        let driver = starter(setup)?;
+        let greeting = driver.greeting();
+        if greeting.identity.declares(IDEMPOTENT_TOOLS) {
+            let marked = setup.tools.iter().filter(|tool| tool.idempotent).map(|tool| &tool.name);
+            keys.honour_for(marked.chain(&greeting.idempotent_tools).cloned());
+        }
+        Ok(driver)
+    })
 }
 
 fn start_from_file(
