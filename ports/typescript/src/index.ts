@@ -2,7 +2,14 @@
 
 export { Approvals } from "./approvals.js";
 export { BadParamsError, type Reason, RefusedError, RunBusyError, StoreError } from "./errors.js";
-export { type Entry, type LockingStore, MemoryStore, type Store, type Values } from "./store.js";
+export {
+  type Entry,
+  type HeldStore,
+  type LockingStore,
+  MemoryStore,
+  type Store,
+  type Values,
+} from "./store.js";
 export type {
   ApprovalEvent,
   BeginParams,

@@ -20,14 +20,16 @@ interface Seal {
 const FIRST: Seal = { key: "", next: "z", value: "" };
 
 export class Seals {
-  readonly #path: string;
+  readonly #database: Database.Database;
   readonly #find: Database.Statement<[string], Seal & { checksum: string }>;
   readonly #write: Database.Statement<string[]>;
+  readonly #delete: Database.Statement<[string]>;
 
   constructor(database: Database.Database) {
-    this.#path = database.name;
+    this.#database = database;
     this.#find = database.prepare("SELECT * FROM seals WHERE key <= ? ORDER BY key DESC LIMIT 1");
     this.#write = database.prepare("INSERT OR REPLACE INTO seals VALUES (?, ?, ?, ?)");
+    this.#delete = database.prepare("DELETE FROM seals WHERE key = ?");
   }
 
   /** Makes the table. Released formats depend on it. */
@@ -53,22 +55,44 @@ export class Seals {
     const key = sha256(entryKey);
     const found = this.#atOrBefore(key);
     const expected = found.key === key ? found.value : undefined;
-    if (expected !== (typeof value === "string" ? checksum(value) : value)) throw this.#broken();
+    if (expected !== (typeof value === "string" ? checksum(value) : value)) throw this.broken();
+  }
+
+  /** Removes the seal of an entry that is there. */
+  remove(entryKey: string): void {
+    const key = sha256(entryKey);
+    const { next } = this.#atOrBefore(key);
+    // No two digests share all but their last digit, so this finds the seal before the key.
+    const previous = this.#atOrBefore(key.slice(0, -1));
+    if (previous.next !== key) throw this.broken();
+    this.#save({ ...previous, next });
+    this.#delete.run(key);
+  }
+
+  /** Throws unless the seals link up, and stand for this many entries. */
+  requireCount(count: number): void {
+    let [expected, found] = [FIRST.key, -1];
+    const all = "SELECT * FROM seals ORDER BY key";
+    for (const row of this.#database.prepare<[], Seal & { checksum: string }>(all).iterate()) {
+      if (row.key !== expected || row.checksum !== checksumOf(row)) throw this.broken();
+      [expected, found] = [row.next, found + 1];
+    }
+    if (expected !== FIRST.next || found !== count) throw this.broken();
   }
 
   #atOrBefore(key: string): Seal {
     const row = this.#find.get(key);
     if (row && row.checksum === checksumOf(row) && row.key <= key && key < row.next) return row;
-    throw this.#broken();
+    throw this.broken();
   }
 
   #save(seal: Seal): void {
     this.#write.run(seal.key, seal.next, seal.value, checksumOf(seal));
   }
 
-  #broken(): StoreError {
+  broken(): StoreError {
     const problem = "a record is missing, or is not as it was written";
-    return new StoreError("store-corrupt", `${this.#path}: ${problem}`);
+    return new StoreError("store-corrupt", `${this.#database.name}: ${problem}`);
   }
 }
 

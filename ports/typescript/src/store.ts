@@ -35,7 +35,13 @@ export interface LockingStore extends Store {
    * Takes the run's lock until `work` settles, and gives it the store to use meanwhile. The lock
    * must die with its process. If it is taken, rejects with `RunBusyError` at once.
    */
-  hold<T>(run: string, work: (store: Store) => Promise<T>): Promise<T>;
+  hold<T>(run: string, work: (store: HeldStore) => Promise<T>): Promise<T>;
+}
+
+/** The store as a hold gives it. Every hold gives the same entries. */
+export interface HeldStore extends Store {
+  /** Stores `next` if the value is still `old`, and says whether. It saves `update`'s read. */
+  swap?(key: string, old: string | undefined, next: string): Promise<boolean>;
 }
 
 /** For tests: it serves one process, and dies with it. */

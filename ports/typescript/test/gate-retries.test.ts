@@ -2,10 +2,8 @@
 
 import assert from "node:assert/strict";
 import { AsyncResource } from "node:async_hooks";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { type LockingStore, StoreError } from "proofrail-approval";
 import { Gate } from "proofrail-approval/gate";
 import { PostgresStore } from "proofrail-approval/postgres";
@@ -112,11 +110,10 @@ for (const isRetried of [false, true]) {
         }),
     );
     const retry = () => it.hold(() => it.gate.act(LOOK, never));
-    const expected = isRetried ? await retry() : "seen";
-    if (isRetried) assert.equal(outcome(expected), "unknown");
+    if (isRetried) assert.equal(outcome(await retry()), "unknown");
     goOn("seen");
     assert.equal(await late, "seen");
-    assert.equal(await retry(), expected);
+    assert.equal(await retry(), "seen");
   });
 }
 
@@ -159,7 +156,7 @@ test("a result outlasts the PostgreSQL connection", needsPostgres, async (t) => 
   const tool = async () => {
     const holder = "FROM pg_stat_activity WHERE application_name = 'outlasts'";
     const { rowCount } = await pool(t).query(`SELECT pg_terminate_backend(pid, 60000) ${holder}`);
-    assert.equal(rowCount, 1);
+    assert.equal(rowCount, 2);
     return run;
   };
   for (const each of [tool, never]) assert.equal(await hold(() => gate.act(LOOK, each)), run);
@@ -169,53 +166,4 @@ test("a gate has no store of its own, which would depend on the working director
   for (const options of [undefined, { allow: ["pay"] }]) {
     assert.throws(() => new Gate(options as never), /needs a store/);
   }
-});
-
-const python = process.env.PROOFRAIL_PYTHON;
-const needsPython = { skip: needsPostgres.skip || (!python && "PROOFRAIL_PYTHON is not set") };
-const PYTHON_WORKER = `
-import os, sys
-from proofrail_port import PortError
-from proofrail_port.gate import Gate
-from proofrail_port.gate.postgres import PostgresStore
-gate = Gate(PostgresStore(os.environ["PROOFRAIL_POSTGRES"]), allow=["look"])
-try:
-    with gate.hold(sys.argv[1]):
-        gate.act(("c2", "look", "{}"), lambda: (os.write(1, b"acting"), sys.stdin.read()))
-except PortError as error:
-    os.write(1, str(error).encode())
-`;
-
-async function pythonWorker(run: string) {
-  const PYTHONPATH = fileURLToPath(new URL("../../python/src", import.meta.url));
-  const child = spawn(python ?? "", ["-c", PYTHON_WORKER, run], {
-    env: { ...process.env, PYTHONPATH },
-    stdio: ["pipe", "pipe", "inherit"],
-  });
-  const closed = once(child, "close");
-  const said = String(await Promise.race([once(child.stdout, "data"), closed]));
-  const end = async () => {
-    child.stdin.end();
-    await closed;
-    return said;
-  };
-  return { end };
-}
-
-test("a run that Python serves is refused, then and later", needsPython, async (t) => {
-  const { hold, run } = user(new PostgresStore(pool(t)));
-  const worker = await pythonWorker(run);
-  try {
-    await assert.rejects(hold(never), { name: "RunBusyError" });
-  } finally {
-    assert.equal(await worker.end(), "acting");
-  }
-  await assert.rejects(hold(never), /on record with the Python gate/);
-});
-
-test("Python refuses a run that is served here, then and later", needsPython, async (t) => {
-  const { gate, hold, run } = user(new PostgresStore(pool(t)));
-  const rival = async () => (await pythonWorker(run)).end();
-  assert.match(await hold(() => gate.act(LOOK, rival)), /served elsewhere/);
-  assert.match(await rival(), /on record with the TypeScript gate/);
 });

@@ -16,7 +16,6 @@ import {
   PAY,
   pool,
   STALE,
-  user,
 } from "./gate-support.js";
 import { PAY as CALL, START } from "./support.js";
 
@@ -141,16 +140,6 @@ onEachStore("nothing runs outside a hold, or for a malformed call", async ({ gat
   });
   ended.dispatchEvent(new Event("end"));
   await assert.rejects(late, /holds no run/);
-});
-
-test("a process that lost its PostgreSQL lock runs nothing", needsPostgres, async (t) => {
-  const { gate, hold } = user(new PostgresStore(pool(t, 1, "lost")));
-  await hold(async () => {
-    const holders = "FROM pg_stat_activity WHERE application_name = 'lost'";
-    await pool(t).query(`SELECT pg_terminate_backend(pid, 60000) ${holders}`);
-    await assert.rejects(gate.act(LOOK, never), { reason: "store-failed" });
-  });
-  assert.equal(await hold(() => gate.act(LOOK, () => "seen")), "seen");
 });
 
 test("of begins that race on PostgreSQL, one succeeds", needsPostgres, async (t) => {

@@ -1,12 +1,16 @@
 /** What a tool's ending says about its act: that it succeeded, failed, or that nobody knows. */
 
-import type { Outcome } from "../types.js";
-import { INTERRUPTED } from "./rules.js";
+import type { Outcome } from "./model.js";
+import { type Ending, INTERRUPTED } from "./rules.js";
 import { resultText } from "./values.js";
 
 const FAILED = "What the tool did before this error was not undone.";
 // What OpenAI's Agents SDK returns by default for any exception, a timeout included.
 const SWALLOWED = "An error occurred while running the tool.";
+// How wrappers begin a failure: `Error: …`, `ReadTimeout: …`, `Tool pay failed …`, `{"error": …`.
+const FAILURE_TEXT =
+  /^\W*([\w.]+ ){0,3}[\w.]*(error|exception|failed|failure|timeout|timed out)\b(?!\W+(null|false))/i;
+const LONGEST_FAILURE = 500;
 const MAX_CAUSES = 1000;
 
 // Clients are known by their words, so that the gate imports none and knows those yet to come.
@@ -21,17 +25,24 @@ const NO_REPLY_MESSAGE = new RegExp(
   "i",
 );
 
-/** The outcome, and the result to keep. An error stays unknown inside whatever wraps it. */
-export function judge(error: unknown): [Outcome, string] {
+/** An error stays unknown inside whatever wraps it. */
+export function judge(error: unknown): Ending {
   const message = member(error, "message");
   const found = typeof message === "string" ? message : resultText(error);
-  if (chain(error).some(leavesDoubt)) return ["unknown", `${INTERRUPTED}\n${found}`];
-  return ["error", `${found}\n${FAILED}`];
+  if (chain(error).some(leavesDoubt)) return inDoubt(found);
+  return { outcome: "error", text: `${found}\n${FAILED}` };
 }
 
-/** A tool that returned has succeeded, unless its framework returned in its place. */
-export function judgeResult(text: string): [Outcome, string] {
-  return text.startsWith(SWALLOWED) ? ["unknown", `${INTERRUPTED}\n${text}`] : ["ok", text];
+/** A tool that returned has succeeded, unless a wrapper returned a timeout in its place. */
+export function judgeResult(text: string): Outcome {
+  const isFailure = text.length <= LONGEST_FAILURE && FAILURE_TEXT.test(text);
+  const isUnknown = text.startsWith(SWALLOWED) || (isFailure && NO_REPLY_MESSAGE.test(text));
+  return isUnknown ? "unknown" : "ok";
+}
+
+/** The ending of an attempt that may have taken effect. */
+export function inDoubt(text: string): Ending {
+  return { outcome: "unknown", text: `${INTERRUPTED}\n${text}` };
 }
 
 function chain(error: unknown): unknown[] {

@@ -1,92 +1,142 @@
-/** The calls of one held run, as records in a store. */
+/** The acts of one held run, as entries of a store. */
 
-import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { BadParamsError, messageOf, quoted, RunBusyError } from "../errors.js";
-import { canonical, sha256 } from "../json/canonical.js";
-import { decode, text } from "../json/shape.js";
-import { changeRun, readRuns } from "../records.js";
-import { id } from "../rules/params.js";
-import { newRun } from "../rules/steps.js";
-import type { Store } from "../store.js";
+import { RunBusyError } from "../errors.js";
+import { sha256 } from "../json/canonical.js";
+import type { HeldStore } from "../store.js";
+import { fromTypeScript, typeScriptKey, weight } from "./earlier.js";
+import { earlierDigests, type Key } from "./keys.js";
 import type { ToolCall } from "./model.js";
-import type { CallRecord } from "./rules.js";
-import { comparable } from "./values.js";
+import { type ActRecord, changed, damagedRecord, now, seal, unseal } from "./record.js";
+import * as rules from "./rules.js";
 
-const FORMAT = 2;
-const MOVED = "A later release of the gate has this call's record. Do not repeat the call.";
-
-/** Where a call is kept. A change to its run, id, name or arguments makes another call. */
-export interface Key {
-  readonly digest: string;
-  /** Format 1 digested text arguments as they were spelled. */
-  readonly inFormat1: string | undefined;
-}
-
-/** A call's record, and what a write of it must find unchanged. */
+/** An act, and the value that a write of it must find unchanged. */
 export interface Entry {
-  readonly record: CallRecord;
-  readonly stored: CallRecord | undefined;
+  readonly record: ActRecord;
+  readonly stored: string | undefined;
 }
 
-/** Taken once, before the tool runs, since a tool may change its arguments in place. */
-export function keyOf(run: string, call: ToolCall): Key {
-  const names = [decode(text(), call.id, "a call's id"), decode(id, call.name, "a call's name")];
-  let digest: string;
-  try {
-    digest = sha256(JSON.stringify([FORMAT, run, ...names, comparable(call.arguments)]));
-  } catch (error) {
-    const problem = `the arguments of call ${quoted(call.id)} are not JSON`;
-    throw new BadParamsError(`${problem}: ${messageOf(error)}`);
-  }
-  try {
-    const spelled = JSON.parse(JSON.stringify([run, names, call.arguments]));
-    return { digest, inFormat1: sha256(canonical(spelled)) };
-  } catch {
-    return { digest, inFormat1: undefined };
-  }
+/** By a call's digest, the number of its last pruned act and the state of the last that started. */
+export type PrunedCalls = Record<string, [number, string | null]>;
+
+/** Where the note of a run's pruned calls is kept. */
+export function prunedKey(run: string): string {
+  return `pruned/${sha256(run)}`;
 }
 
-/** Reads and writes the records of a run whose lock is held. */
+export function prunedCalls(run: string, stored: string | undefined): PrunedCalls {
+  return stored === undefined ? {} : unseal<{ calls: PrunedCalls }>(prunedKey(run), stored).calls;
+}
+
+/** Reads and writes the acts of a run that is held. `show` gives a call's masked arguments. */
 export class Ledger {
   readonly #run: string;
-  readonly #store: Store;
+  readonly #store: HeldStore;
+  readonly #show: (call: ToolCall) => string;
+  #prunedCalls: PrunedCalls | undefined;
 
-  constructor(run: string, store: Store) {
+  constructor(run: string, store: HeldStore, show: (call: ToolCall) => string) {
     this.#run = run;
     this.#store = store;
+    this.#show = show;
   }
 
-  /** The call's record, which is blank if the call is new. */
-  async read({ digest, inFormat1 }: Key): Promise<Entry> {
-    const [stored, old] = await readRuns(this.#store, inFormat1 ? [digest, inFormat1] : [digest]);
-    if (stored) return { record: stored, stored };
-    if (old) return this.#migrate(digest, old);
-    const marker = randomBytes(16).toString("hex");
-    return { record: newRun({ run: digest, unit: "invocations", role: "main", marker }), stored };
+  /** The call's act with the highest number, in a count of reads that is logarithmic in it. */
+  async latest(key: Key): Promise<Entry | undefined> {
+    let [low] = (await this.#pruned())[key.digest] ?? [0];
+    let found = low ? await this.named(rules.actId(key.digest, low), key.call.name) : undefined;
+    for (let step = 1, isPast = false; step > 0 && (!found || found.record.closed); ) {
+      const entry = await this.read(rules.actId(key.digest, low + step));
+      if (entry) [found, low] = [entry, low + step];
+      isPast ||= !entry;
+      step = isPast ? Math.floor(step / 2) : step * 2;
+    }
+    return found ?? this.#adopt(key);
   }
 
-  /** Replaces the entry's record, if `record` differs. */
-  async write(entry: Entry, record: CallRecord): Promise<void> {
-    if (record !== entry.record) await this.#swap(entry.stored, record);
+  /** The act with this id, if it is stored. */
+  async read(act: string): Promise<Entry | undefined> {
+    const [stored] = await this.#store.read([act]);
+    return stored === undefined ? undefined : { record: unseal(act, stored), stored };
   }
 
-  async #migrate(digest: string, old: CallRecord): Promise<Entry> {
-    const record = { ...old, run: digest };
-    await this.#swap(undefined, record);
-    // A worker that reads only format 1 then finds the call spent, and does not run it.
-    const call = { callId: `${old.marker}-${old.count}`, name: "gate", source: "gate" };
-    const fate = { state: "executed", decision: "approved", outcome: "unknown" } as const;
-    const approval = { call: { ...call, arguments: old.run }, ...fate, result: MOVED };
-    await this.#swap(old, { ...old, approval, begun: true });
-    return { record, stored: record };
+  /** An act that another one names, and which must therefore exist or have been pruned. */
+  async named(act: string, tool: string): Promise<Entry> {
+    const [callDigest, number] = rules.splitId(act);
+    const [last, state] = (await this.#pruned())[callDigest] ?? [-1, null];
+    if (number <= last) return { record: rules.pruned(act, tool, state), stored: undefined };
+    const entry = await this.read(act);
+    if (!entry) throw damagedRecord(act, "is missing");
+    return entry;
   }
 
-  async #swap(old: CallRecord | undefined, record: CallRecord): Promise<void> {
-    await changeRun(this.#store, record, (found) => {
-      // The lock makes a rival rare. This makes one harmless, should the lock ever fail.
-      if (!isDeepStrictEqual(found, old)) throw new RunBusyError(this.#run);
-      return { run: record };
-    });
+  /** The members that name a call's act. */
+  names({ digest, call }: Key, number: number) {
+    const id = rules.actId(digest, number);
+    return { id, run: this.#run, callId: call.id, tool: call.name, arguments: this.#show(call) };
   }
+
+  /** Replaces the entry, if `record` differs, or adds one. */
+  async write(entry: Entry | undefined, next: ActRecord): Promise<Entry> {
+    if (entry && isDeepStrictEqual(next, entry.record)) return entry;
+    const record = changed(next, { changedAt: now() });
+    const stored = seal(record.id, record);
+    if (!(await swap(this.#store, record.id, entry?.stored, stored))) {
+      throw new RunBusyError(this.#run);
+    }
+    return { record, stored };
+  }
+
+  /** Read once, since pruning needs the hold too. */
+  async #pruned(): Promise<PrunedCalls> {
+    const run = this.#run;
+    this.#prunedCalls ??= prunedCalls(run, (await this.#store.read([prunedKey(run)]))[0]);
+    return this.#prunedCalls;
+  }
+
+  /** Gives the call's act from an earlier store its new id, its run and its arguments. */
+  async #adopt(key: Key): Promise<Entry | undefined> {
+    const found = await this.#readEarlier(earlierDigests(key));
+    const [old] = found.toSorted((left, right) => weight(right.record) - weight(left.record));
+    if (!old) return undefined;
+    const adopted = await this.write(undefined, changed(old.record, this.names(key, 1)));
+    for (const entry of found) {
+      // If both packages ran the call, the operator must still see the second execution.
+      if (entry === old || !rules.hasStarted(entry.record)) {
+        await this.write(entry, changed(entry.record, { state: "moved" }));
+      }
+    }
+    return adopted;
+  }
+
+  async #readEarlier(digests: string[]): Promise<Entry[]> {
+    const values = await this.#store.read([...digests, ...digests.map(typeScriptKey)]);
+    const entries: Entry[] = [];
+    for (const [index, digest] of digests.entries()) {
+      const [stored, unconverted] = [values[index], values[digests.length + index]];
+      if (stored !== undefined) entries.push({ record: unseal(digest, stored), stored });
+      else if (unconverted !== undefined) {
+        // An application's own store cannot be listed, so its records are converted one by one.
+        const acts = fromTypeScript(typeScriptKey(digest), unconverted) ?? [];
+        const record = acts.pop();
+        for (const it of acts) await swap(this.#store, it.id, undefined, seal(it.id, it));
+        if (record) entries.push({ record, stored });
+      }
+    }
+    return entries.filter(({ record }) => record.state !== "moved");
+  }
+}
+
+/** Stores `next` if the value is still `old`, and says whether. */
+export async function swap(
+  store: HeldStore,
+  key: string,
+  old: string | undefined,
+  next: string,
+): Promise<boolean> {
+  if (store.swap) return store.swap(key, old, next);
+  const { entries } = await store.update([key], ([found]) => ({
+    entries: found === old ? [[key, next] as const] : [],
+  }));
+  return entries.length > 0;
 }

@@ -12,6 +12,10 @@ export interface Answer {
   readonly id: string;
   readonly approved: boolean;
   readonly note?: string | undefined;
+  /** The arguments that the person approved in place of the call's. */
+  readonly arguments?: unknown;
+  /** Who decided, as the application knows them. */
+  readonly by?: string | undefined;
 }
 
 /** Where the calls of a pause stand. */
@@ -22,4 +26,88 @@ export interface Review {
   readonly answers?: Answer[];
   /** The ids in `asks` whose very call has begun before, which the person should be told. */
   readonly begun: ReadonlySet<string>;
+}
+
+export type Outcome = "ok" | "error" | "unknown";
+
+/**
+ * What a look-up found: that the act took effect, with the result to give the model; that it took
+ * none, and no earlier request still can; or nothing.
+ */
+export type Finding = { done: true; result: unknown } | { done: false } | undefined;
+
+/** What the application knows of one tool. Spans of time are in seconds. */
+export interface Tool {
+  /** Its service does one thing once for each `idempotencyKey()`, so a retry is safe. */
+  readonly idempotent?: boolean | undefined;
+  /** How long that service remembers a key: 24 hours unless given. No retry comes later. */
+  readonly keyLifetime?: number | undefined;
+  /** Asks the service what became of the act with this key. */
+  readonly lookUp?: ((key: string, call: ToolCall) => Finding | Promise<Finding>) | undefined;
+  /** How long an approval lasts, in place of the gate's `ttl`. */
+  readonly ttl?: number | undefined;
+  /** What a result means, for a tool that returns its failures. Nothing leaves it to the gate. */
+  readonly outcome?: ((result: unknown) => Outcome | undefined) | undefined;
+}
+
+export const STATES = [
+  "asked",
+  "approved",
+  "rejected",
+  "edited",
+  "lapsed",
+  "expired",
+  "running",
+  "ok",
+  "error",
+  "unknown",
+  "done",
+  "not-done",
+] as const;
+
+export type State = (typeof STATES)[number];
+
+/** What became of a call. */
+export interface Reply {
+  /** What to tell the model. */
+  readonly text: string;
+  /** The state of the act that `text` speaks of, or `asked` if nobody has approved the call. */
+  readonly state: State | "pruned";
+  /** A result that is plain JSON, equal to the tool's own, and otherwise `text`. */
+  readonly value: unknown;
+}
+
+/** An act in its JSON form, which `docs/contracts/gate.md` defines. */
+export interface Act {
+  readonly id: string;
+  readonly tool: string;
+  readonly state: State;
+  readonly run?: string | undefined;
+  readonly callId?: string | undefined;
+  readonly arguments?: string | undefined;
+  readonly allowed?: boolean | undefined;
+  readonly askedAt?: string | undefined;
+  readonly decidedAt?: string | undefined;
+  readonly decidedBy?: string | undefined;
+  readonly note?: string | undefined;
+  readonly expiresAt?: string | undefined;
+  readonly editedTo?: string | undefined;
+  readonly attempts?: number | undefined;
+  readonly firstStartedAt?: string | undefined;
+  readonly startedAt?: string | undefined;
+  readonly endedAt?: string | undefined;
+  readonly result?: string | undefined;
+  readonly settledAt?: string | undefined;
+  readonly settledBy?: string | undefined;
+  readonly settledNote?: string | undefined;
+  readonly earlier?: string | undefined;
+  readonly changedAt?: string | undefined;
+}
+
+/** Something for a log or a metric. */
+export interface GateEvent {
+  /** The state that an act entered, or something that happened to a run. */
+  readonly type: State | "busy" | "stale" | "unsaved" | "pruned";
+  readonly run: string | undefined;
+  readonly act?: Act;
 }

@@ -1,7 +1,7 @@
 /** JavaScript values as JSON: a tool's result for the model, and a call's arguments to compare. */
 
 import { isUtf8 } from "node:buffer";
-import { types } from "node:util";
+import { isDeepStrictEqual, types } from "node:util";
 import { isObject, NumberLiteral, parse } from "../json/parse.js";
 
 const UNSHOWN = "[The tool succeeded, and its result could not be shown.]";
@@ -19,13 +19,32 @@ export function resultText(result: unknown): string {
   }
 }
 
-/** One spelling for all equal JSON values. Text that is no JSON object or array stays text. */
-export function comparable(value: unknown): string {
-  if (typeof value !== "string") return spelled(new Arguments().plain(value) ?? null);
+/** Whether parsing the result's text gives the result back. */
+export function isPlainJson(result: unknown, text: string): boolean {
+  try {
+    return typeof result !== "string" && isDeepStrictEqual(JSON.parse(text), result);
+  } catch {
+    return false;
+  }
+}
+
+/** A JSON value with exact numbers. Text that is no JSON object or array stays text. */
+export function comparable(value: unknown): unknown {
+  if (typeof value !== "string") return new Arguments().plain(value) ?? null;
   const parsed = parse(/^[ \t\r\n]*$/.test(value) ? "{}" : value, MAX_DEPTH);
   // Readers differ on which value a repeated key has.
   const isJson = parsed.kind === "sound" || (parsed.kind === "barred" && !parsed.repeatsKey);
-  return spelled(isJson && /^\s*([[{]|$)/.test(value) ? parsed.value : value);
+  return isJson && /^\s*([[{]|$)/.test(value) ? parsed.value : value;
+}
+
+/** A copy of the arguments as `JSON.parse` would give them. Throws if they are not JSON. */
+export function plainArguments(value: unknown): unknown {
+  return typeof value === "string" ? JSON.parse(value.trim() || "{}") : comparable(value);
+}
+
+/** As `JSON.stringify`, with a `bigint` as a string. */
+export function jsonText(value: unknown): string {
+  return JSON.stringify(value ?? null, (_, it) => (typeof it === "bigint" ? String(it) : it));
 }
 
 class NoJsonForm extends Error {}
@@ -138,14 +157,14 @@ function bytesOf(value: unknown): Buffer | undefined {
   return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
 }
 
-/** JSON with sorted keys and exact numbers. */
-function spelled(value: unknown): string {
+/** One spelling for all equal values: sorted keys, and exact numbers. */
+export function spelled(value: unknown, order?: (left: string, right: string) => number): string {
   if (typeof value === "number" || typeof value === "bigint") return exact(String(value));
   if (value instanceof NumberLiteral) return exact(value.text);
-  if (Array.isArray(value)) return `[${value.map(spelled).join()}]`;
+  if (Array.isArray(value)) return `[${value.map((item) => spelled(item, order)).join()}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
-  const keys = Object.keys(value).sort();
-  return `{${keys.map((key) => `${spelled(key)}:${spelled(value[key])}`).join()}}`;
+  const keys = Object.keys(value).sort(order);
+  return `{${keys.map((key) => `${spelled(key)}:${spelled(value[key], order)}`).join()}}`;
 }
 
 /** A number as its digits and a power of ten, so that `10.50` is `10.5`. */

@@ -55,8 +55,10 @@ def take_over(directory: Path, file: File) -> None:
 def _checked_rows(connection: sqlite3.Connection, path: Path) -> list[tuple[str, bytes]]:
     seals = Seals(connection)
     rows = {str(key): record for key, record in connection.execute("SELECT key, record FROM gate")}
-    for key, record in rows.items():
-        seals.check(("gate", key), record or b"")
-    if len(rows) != seals.count(("gate",)):
-        raise damaged(path, "a record of the gate is missing")
+    # Rows of format 1 have no seals if it was the TypeScript package that froze them.
+    if sealed := seals.count(("gate",)):
+        for key, record in rows.items():
+            seals.check(("gate", key), record or b"")
+        if len(rows) != sealed:
+            raise damaged(path, "a record of the gate is missing")
     return list(rows.items())
