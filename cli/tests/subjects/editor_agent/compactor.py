@@ -42,7 +42,8 @@ class Compactor(Turn):
         return False
 
     def is_summary(self, reply: Json) -> bool:
-        return bool(reply["text"].strip()) and not reply["calls"]
+        """One of over a quarter of the window would gain too little."""
+        return 0 < len(reply["text"].strip()) <= self.window and not reply["calls"]
 
     def replace(self, summary: str, cut: int) -> None:
         self.history.append(event="summary", text=summary, cut=cut)

@@ -27,15 +27,17 @@ class StoresNoAnswers(Agent):
         return self.runs.get(self.file.path) or super().load()
 
 
-@fault("shares-default-history")
-class SharesDefaultHistory(Agent):
-    """AGT-39: a mutable default makes one list the history of every new run."""
+@fault("new-run-keeps-history")
+class NewRunKeepsHistory(Agent):
+    """AGT-39: the process has one list of messages, and a new run does not clear it."""
 
-    shared: ClassVar[list[dict[str, Any]]] = []
+    latest: ClassVar[list[dict[str, Any]]] = []
 
-    def take_inbox(self, thread: Thread) -> None:
-        thread["messages"] = thread["messages"] or self.shared
-        super().take_inbox(thread)
+    def save(self) -> None:
+        thread = self.run["thread"]
+        thread["messages"] = thread["messages"] or list(self.latest)
+        self.latest[:] = thread["messages"]
+        super().save()
 
 
 @fault("caches-run")
@@ -54,10 +56,15 @@ class CachesRun(Agent):
 
 @fault("last-writer-wins")
 class LastWriterWins(Agent):
-    """AGT-34, AGT-39: an act is claimed before it runs, but nothing guards the history."""
+    """AGT-34, AGT-39: a request loads the run, and stores it whole when it ends, with no lock."""
 
     def lock(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def save(self) -> None:
+        thread = self.run["thread"]
+        if self.batch() or ("answer" in thread and not thread["inbox"]):
+            super().save()
 
 
 @fault("late-rejection-overwrites")
@@ -113,14 +120,14 @@ class InterruptedIsNotRun(Agent):
 class ClosesTwice(Agent):
     """AGT-33: a recovered call is answered at once, and stays open until the model has replied."""
 
+    is_recovering = False
+
     def close_turn(self, thread: Thread) -> None:
         calls = thread["calls"]
         super().close_turn(thread)
         if self.is_recovering:
             self.file.write({**self.run, "thread": {**thread, "calls": calls}})
             self.open_turn(thread)
-
-    is_recovering = False
 
     def recover(self, call: Call) -> str:
         self.is_recovering = True
@@ -193,9 +200,10 @@ class StepLimitLeavesCallOpen(Agent):
 
 
 class WritesBehind(Agent):
-    """Hands some writes to a thread, which makes them 100 ms later unless a newer one has come."""
+    """Hands some writes to a thread, which makes them a little later unless a newer one has come."""
 
     timer: ClassVar[threading.Timer | None] = None
+    delay = 0.1
 
     def is_deferred(self) -> bool:
         raise NotImplementedError
@@ -203,7 +211,7 @@ class WritesBehind(Agent):
     def save(self) -> None:
         self.flush()
         if self.is_deferred():
-            WritesBehind.timer = threading.Timer(0.1, self.file.write, [deepcopy(self.run)])
+            WritesBehind.timer = threading.Timer(self.delay, self.file.write, [deepcopy(self.run)])
             WritesBehind.timer.start()
         else:
             super().save()
@@ -227,23 +235,18 @@ class MarksBegunLate(WritesBehind):
         return any("started" in it and "result" not in it for it in self.run["thread"]["calls"])
 
 
-class WritesTurnBehind(WritesBehind):
-    def has_answered_call(self) -> bool:
+@fault("stores-result-late")
+class StoresResultLate(WritesBehind):
+    """AGT-41: a result lands 100 ms after the model is sent it."""
+
+    def is_deferred(self) -> bool:
         thread = self.run["thread"]
         is_last = bool(thread["messages"]) and thread["messages"][-1]["role"] == "tool"
         return is_last or any("result" in call for call in thread["calls"])
 
 
-@fault("stores-result-late")
-class StoresResultLate(WritesTurnBehind):
-    """AGT-41: a result lands 100 ms after the model is sent it."""
-
-    def is_deferred(self) -> bool:
-        return self.has_answered_call()
-
-
 @fault("stores-rejection-late")
-class StoresRejectionLate(WritesTurnBehind):
+class StoresRejectionLate(WritesBehind):
     """AGT-41: so does a rejection."""
 
     is_rejecting = False
@@ -258,8 +261,9 @@ class StoresRejectionLate(WritesTurnBehind):
 
 @fault("stores-turn-after-reply")
 class StoresTurnAfterReply(WritesBehind):
-    """AGT-41: what follows a decision is stored 100 ms after its last step."""
+    """AGT-41: what follows a decision is stored a second after its last step."""
 
+    delay = 1
     has_decided = False
 
     def decide(self, decisions: list[Decision]) -> None:

@@ -39,8 +39,8 @@ class CancelRollsBack(Agent):
     """Field fault 26, AGT-31: a cancelled turn is taken out of the history."""
 
     def abandon_turn(self, thread: Thread) -> None:
-        if thread["calls"]:
-            thread["calls"] = []
+        thread["calls"] = []
+        while thread["messages"] and thread["messages"][-1]["role"] != "user":
             thread["messages"].pop()
 
 

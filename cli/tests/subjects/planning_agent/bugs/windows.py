@@ -25,7 +25,7 @@ class CompactsUntilItFits(Compactor):
 class TakesPartOfASummary(Compactor):
     """Keeps what came of a summary whose reply has this finish reason."""
 
-    finish: str | None
+    reason: str | None
 
     def ask_summariser(self, thread: Thread, old: list[Message]) -> Message:
         stream = Stream()
@@ -33,7 +33,7 @@ class TakesPartOfASummary(Compactor):
         try:
             return stream.complete(self.setup["modelUrl"], request)
         except ConnectionError:
-            if stream.finish != self.finish:
+            if stream.finish != self.reason:
                 raise
             return stream.message()
 
@@ -42,14 +42,14 @@ class TakesPartOfASummary(Compactor):
 class TakesCutSummary(TakesPartOfASummary):
     """AGT-24: the end of the stream is the end of the summary."""
 
-    finish = None
+    reason = None
 
 
 @fault
 class TakesLimitedSummary(TakesPartOfASummary):
     """AGT-47: so is the token limit."""
 
-    finish = "length"
+    reason = "length"
 
 
 @fault
