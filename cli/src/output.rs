@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use crate::exit::BadInput;
 
+const LAST_WORDS: &str = "\nIts last words: ";
+
 /// Writes a result. A reader that has left, as `head` does, is no error.
 pub(crate) fn print(result: impl Display) -> io::Result<()> {
     match write!(io::stdout().lock(), "{result}") {
@@ -16,9 +18,16 @@ pub(crate) fn print(result: impl Display) -> io::Result<()> {
     }
 }
 
-/// Writes one line to standard error. If that fails there is nowhere left to say so.
+/// Writes one message to standard error. If that fails there is nowhere left to say so.
 pub(crate) fn notice(message: &str) {
-    let _ = writeln!(io::stderr().lock(), "proofrail: {}", printable(message));
+    let _ = writeln!(io::stderr().lock(), "proofrail: {}", with_last_words(message));
+}
+
+/// One line, and then, indented, the lines of a subject's last words if it quotes them.
+pub(crate) fn with_last_words(message: &str) -> String {
+    let Some((cause, quoted)) = message.split_once(LAST_WORDS) else { return printable(message) };
+    let lines: String = quoted.lines().map(|line| format!("\n    {}", printable(line))).collect();
+    format!("{}{}{lines}", printable(cause), LAST_WORDS.trim_end())
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -45,6 +45,8 @@ pub enum Ability {
     Shell,
     /// The stage sees a call's arguments as they are executed. An app's tool sends what it likes.
     ExactArguments,
+    /// The agent has a tool that its policy refuses.
+    RefusedTools,
     /// The user has a browser, with its tabs, retries and reloads.
     Browser,
     /// The app does not take its client's word for what the model called.
@@ -101,7 +103,7 @@ impl Ability {
     /// Why a check that needs this is skipped.
     pub fn lack(self) -> &'static str {
         match self {
-            Self::Policies => "its protocol cannot give the agent a policy for a tool",
+            Self::Policies => "neither its protocol nor its file gives a tool the policy `allow`",
             Self::DurablePauses => "in its protocol a question dies with the process that asked it",
             Self::Notes => "its protocol has no note on a decision",
             Self::Restore => "the subject cannot take up a run in a new process",
@@ -111,6 +113,7 @@ impl Ability {
             Self::AlwaysAllow => "the subject does not declare always-allow",
             Self::Shell => "no subject file names its shell tool",
             Self::ExactArguments => "an app's tool is known by its marker, not by exact arguments",
+            Self::RefusedTools => "no tool of the subject's has the policy `refuse`",
             Self::Browser => "the subject is not a web app",
             Self::DistrustsClient => "its subject file says that the app trusts its client",
             Self::MessageWithDecisions => "the subject does not declare message-with-decisions",

@@ -108,7 +108,7 @@ pub enum Purpose {
 }
 
 /// One request to a tool.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Execution {
     /// Its place among the executions.
     pub number: usize,

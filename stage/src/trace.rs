@@ -39,6 +39,11 @@ impl Trace {
         lock(&self.aliases).push((scripted.clone(), own.clone()));
     }
 
+    /// Whether any call to an app's own tool has stood for a scripted one.
+    pub fn has_own_calls(&self) -> bool {
+        !lock(&self.aliases).is_empty()
+    }
+
     /// The call to an app's own tool that stood for this scripted one.
     pub fn own_call(&self, name: &str, arguments: &str) -> Option<ToolCall> {
         let aliases = lock(&self.aliases);

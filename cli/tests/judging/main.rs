@@ -1,6 +1,7 @@
 //! The checks fail on broken subjects and pass on sound ones.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod apps;
 mod broken_agents;
 mod broken_ports;
 mod editor_agent;
@@ -16,6 +17,7 @@ mod web_app;
 
 fn main() -> std::process::ExitCode {
     let tests = [
+        apps::tests(),
         broken_agents::tests(),
         broken_ports::tests(),
         idempotent_app::tests(),

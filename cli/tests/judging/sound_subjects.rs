@@ -7,7 +7,7 @@ use proofrail_scenarios::{Subject, Suite};
 use crate::support::{
     PROOFRAIL, missing_python, missing_typescript, python, python_port, repository, typescript_port,
 };
-use crate::{editor_agent, forked};
+use crate::{editor_agent, forked, web_app};
 
 pub(crate) fn tests() -> Vec<Trial> {
     let whole = |suite: Suite| suite.require("approval").require("lattice").require("fold");
@@ -30,6 +30,21 @@ pub(crate) fn tests() -> Vec<Trial> {
         .map(|start| format!("scenario/{start}"))
         .into_iter()
         .fold(Suite::agent(Subject::command([python(), folder("keyed_agent")])), Suite::only);
+    // A sample of each scenario, since every case starts a server.
+    let app = |design, starts: &[&str]| {
+        let starts = starts.iter().chain(&["28/", "29/"]).map(|start| format!("scenario/{start}"));
+        starts.fold(Suite::agent(web_app::subject(design)), Suite::only)
+    };
+    let kept = ["08/", "10/", "20/refusal", "21/cut-in", "23/dropped", "24/two", "27/as-approved"];
+    let signed = [
+        "08/crossed",
+        "09/",
+        "10/killed-mid-act",
+        "12/facts",
+        "22/gated",
+        "24/message",
+        "24/orphan",
+    ];
     let no_python = missing_python(&[]);
     let subjects = [
         ("python-port", whole(Suite::port(forked::python(&[&source]))).accept_gaps(), &no_python),
@@ -49,6 +64,8 @@ pub(crate) fn tests() -> Vec<Trial> {
         ),
         ("editor-agent", editor(&[]), &no_python),
         ("editor-agent-on-responses", on_responses, &no_python),
+        ("app-with-kept-history", app("kept", &kept), &no_python),
+        ("app-with-signed-approvals", app("signed", &signed), &no_python),
     ];
     let trials = subjects.map(|(name, suite, missing)| suite.tests_named(name, missing.as_deref()));
     trials.into_iter().flatten().collect()

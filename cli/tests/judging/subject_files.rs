@@ -46,7 +46,7 @@ pub(crate) fn tests() -> Vec<Trial> {
     tests
 }
 
-fn missing_namespaces() -> Option<String> {
+pub(crate) fn missing_namespaces() -> Option<String> {
     let status =
         Command::new("unshare").args(["--user", "--map-root-user", "--net", "true"]).output();
     (!status.is_ok_and(|it| it.status.success()))
@@ -98,7 +98,7 @@ const HOST: &str = "network = 'host'\n";
 const REFERENCE: &str = r#"exec "$1" agent --acp --model mock"#;
 
 #[track_caller]
-fn gets_no_verdict(ran: &Ran, cause: &str) {
+pub(crate) fn gets_no_verdict(ran: &Ran, cause: &str) {
     ran.exits(2).says("cannot be judged").says(cause);
     assert_eq!(ran.stdout, "");
 }

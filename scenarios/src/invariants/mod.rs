@@ -12,6 +12,7 @@ mod wording;
 use std::collections::HashMap;
 use std::fmt::Display;
 
+use proofrail_stage::drivers::app::OLD_TAB;
 use proofrail_stage::journal::{Event, ModelRequest, Purpose, Replied};
 use proofrail_stage::turns::{Input, Outcome};
 use proofrail_stage::{Stop, ToolSpec};
@@ -91,12 +92,16 @@ struct Asked<'a> {
 impl<'a> History<'a> {
     fn of(events: &'a [Event], terms: &'a Terms<'a>) -> Self {
         let (mut requests, mut run, mut may_be_compacted) = (Vec::new(), "", terms.has_window);
+        let mut is_from_old_tab = false;
         for (at, event) in events.iter().enumerate() {
             match event {
-                Event::Given(_, input) => run = input.run(),
+                Event::Given(_, input) => (run, is_from_old_tab) = (input.run(), false),
+                Event::Fault(text) if text == OLD_TAB => is_from_old_tab = true,
                 Event::ModelAsked(request) => {
                     let refusal = request.refusal.as_ref().map(|refusal| refusal.kind);
-                    may_be_compacted |= request.purpose == Purpose::Summary
+                    // Where the client holds the history, an old tab forks it.
+                    may_be_compacted |= is_from_old_tab
+                        || request.purpose == Purpose::Summary
                         || refusal == Some(ErrorKind::ContextOverflow);
                     requests.push(Asked { at, run, request, reply: None, may_be_compacted });
                 }

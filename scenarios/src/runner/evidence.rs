@@ -33,7 +33,8 @@ pub(crate) fn timeline(trial: &Trial, exchange: &str, failure: &Failure) -> Opti
         Some(journal) => {
             let expected = failure.expected.as_deref().unwrap_or_default();
             let complaint = format!("{} {expected}", failure.message);
-            timeline::of_journal(&journal.events(), trial.marked(), &complaint, &clean)
+            let events = timeline::in_own_terms(journal.events(), trial.trace());
+            timeline::of_journal(&events, trial.marked(), &complaint, &clean)
         }
         None => timeline::of_exchange(exchange, &clean),
     };

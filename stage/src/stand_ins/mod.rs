@@ -17,6 +17,7 @@ use serde_json::Value;
 pub(crate) use self::marker::{MARKER, position as marker_position};
 pub use self::tool::AppTool;
 use crate::call::ToolCall;
+use crate::identity::Ability;
 use crate::setup::{Policy, ToolSpec};
 use crate::stop::{Judged, Stop};
 use crate::sync::lock;
@@ -98,7 +99,7 @@ impl StandIns {
     pub(crate) fn make(&self, call: &ToolCall) -> Option<Made> {
         let Some(tool) = self.tool_for(&call.name) else {
             if self.policy_of(&call.name) == Some(Policy::Refuse) {
-                self.note_lack("its subject file lists no tool whose policy is `refuse`");
+                self.note_lack(Ability::RefusedTools.lack());
             }
             return None;
         };

@@ -102,6 +102,7 @@ impl Subject {
             )),
             ..Identity::unknown(file.name.clone().unwrap_or(file.command.clone()))
         };
+        let has = |policy| file.tools.iter().any(|tool| tool.policy == policy);
         let abilities = [
             (Ability::Browser, true),
             (Ability::Restore, true),
@@ -109,7 +110,8 @@ impl Subject {
             (Ability::DurablePauses, true),
             (Ability::Notes, true),
             (Ability::EchoesResults, true),
-            (Ability::Policies, file.tools.iter().any(|tool| tool.policy == Policy::Allow)),
+            (Ability::Policies, has(Policy::Allow)),
+            (Ability::RefusedTools, has(Policy::Refuse)),
             (Ability::DistrustsClient, !file.trusts_client),
         ];
         let inabilities = lock(&self.inabilities);

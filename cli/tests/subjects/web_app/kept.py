@@ -30,7 +30,9 @@ class Chat:
             {"id": id, "reason": "tool_call", "toolCallId": call["id"], "responseSchema": schema}
             for id, call in self.thread["asked"].items()
         ]
-        outcome = {"type": "interrupt", "interrupts": interrupts} if interrupts else {"type": "success"}
+        outcome = (
+            {"type": "interrupt", "interrupts": interrupts} if interrupts else {"type": "success"}
+        )
         yield {"type": "RUN_FINISHED", **ids, "outcome": outcome}
 
     def load(self):
@@ -60,7 +62,11 @@ class Chat:
         for answer in answers:
             call, payload = asked.pop(answer["interruptId"]), answer.get("payload", {})
             note = payload.get("reason", "")
-            yield self.act(call) if payload.get("approved") else self.close(call, shop.REJECTED + note)
+            yield (
+                self.act(call)
+                if payload.get("approved")
+                else self.close(call, shop.REJECTED + note)
+            )
         last = self.body["messages"][-1]
         if last["role"] == "user" and last["id"] not in self.thread["seen"]:
             while asked:
@@ -78,13 +84,20 @@ class Chat:
             messages.append(message)
             calls = message.get("tool_calls") or []
             gated = [] if "never-asks" in self.faults else ["refund"]
-            self.thread["asked"] = {shop.new_id(): it for it in calls if it["function"]["name"] in gated}
+            self.thread["asked"] = {
+                shop.new_id(): it for it in calls if it["function"]["name"] in gated
+            }
             self.save()
             if message.get("content"):
                 yield {"type": "TEXT_MESSAGE_CHUNK", "messageId": id, "delta": message["content"]}
             for call in calls:
                 name, ids = call["function"]["name"], {"toolCallId": call["id"]}
-                yield {"type": "TOOL_CALL_START", **ids, "toolCallName": name, "parentMessageId": id}
+                yield {
+                    "type": "TOOL_CALL_START",
+                    **ids,
+                    "toolCallName": name,
+                    "parentMessageId": id,
+                }
                 yield {"type": "TOOL_CALL_ARGS", **ids, "delta": call["function"]["arguments"]}
                 yield {"type": "TOOL_CALL_END", **ids}
                 if name not in shop.SCHEMAS:
@@ -95,10 +108,14 @@ class Chat:
     def act(self, call):
         self.save()
         function = call["function"]
-        return self.close(call, shop.run(function["name"], json.loads(function["arguments"]), self.faults))
+        return self.close(
+            call, shop.run(function["name"], json.loads(function["arguments"]), self.faults)
+        )
 
     def close(self, call, result):
-        self.thread["messages"].append({"role": "tool", "tool_call_id": call["id"], "content": result})
+        self.thread["messages"].append(
+            {"role": "tool", "tool_call_id": call["id"], "content": result}
+        )
         self.save()
         ids = {"messageId": shop.new_id(), "toolCallId": call["id"]}
         return {"type": "TOOL_CALL_RESULT", **ids, "content": result}

@@ -30,7 +30,10 @@ def post(url, body, headers=()):
 def complete(messages, tools):
     """The model's next message, with only the calls that came whole."""
     functions = [
-        {"name": name, "parameters": {"type": "object", "properties": members, "required": [*members]}}
+        {
+            "name": name,
+            "parameters": {"type": "object", "properties": members, "required": [*members]},
+        }
         for name, members in SCHEMAS.items()
         if name in tools
     ]
@@ -67,7 +70,9 @@ def run(name, arguments, faults):
         return UNKNOWN
     if status != 200:
         return f"The shop failed: {reply}"
-    return "The shop has taken it." if "own-words" in faults else f"The shop says: {reply['result']}"
+    return (
+        "The shop has taken it." if "own-words" in faults else f"The shop says: {reply['result']}"
+    )
 
 
 def new_id():

@@ -1,7 +1,6 @@
 """An AI SDK app with one tool, whose client keeps the history.
 
-It signs each call that it asks about, and keeps a ledger of the approvals that are spent. The model
-is sent the last few turns' results, and only the words of older ones that it may need.
+It signs each call that it asks about, and keeps a ledger of the approvals that are spent.
 """
 
 import hmac
@@ -35,7 +34,9 @@ class Chat:
 
     def is_signed(self, part):
         wanted = self.signature(part, part["approval"]["id"])
-        return "unsigned" in self.faults or hmac.compare_digest(wanted, part["approval"]["signature"])
+        return "unsigned" in self.faults or hmac.compare_digest(
+            wanted, part["approval"]["signature"]
+        )
 
     def ask(self, part):
         id = shop.new_id()
@@ -55,7 +56,11 @@ class Chat:
                 return
         for part in parts:
             part["output"] = self.settle(part)
-            yield {"type": "tool-output-available", "toolCallId": part["toolCallId"], "output": part["output"]}
+            yield {
+                "type": "tool-output-available",
+                "toolCallId": part["toolCallId"],
+                "output": part["output"],
+            }
         yield from self.step(self.prompt())
 
     def entry(self, part):
@@ -97,7 +102,8 @@ class Chat:
                 made = {"tool_calls": [as_call(part) for part in calls]} if calls else {}
                 messages.append({"role": message["role"], "content": text, **made})
                 messages += [
-                    {"role": "tool", "tool_call_id": it["toolCallId"], "content": self.result(it)} for it in calls
+                    {"role": "tool", "tool_call_id": it["toolCallId"], "content": self.result(it)}
+                    for it in calls
                 ]
         return shortened(messages)
 
@@ -132,10 +138,14 @@ def as_call(part):
 
 
 def shortened(messages):
-    """Of a long result that the model has answered, only the sentences with a code stay."""
-    answered = max((index for index, it in enumerate(messages) if it["role"] == "assistant"), default=0)
-    for message in messages[:answered]:
-        if message["role"] == "tool" and len(message["content"]) > 1000:
+    """Of a huge result, or a long one that the model has answered, only the sentences with a code stay."""
+    answered = max(
+        (index for index, it in enumerate(messages) if it["role"] == "assistant"), default=0
+    )
+    for index, message in enumerate(messages):
+        if message["role"] == "tool" and len(message["content"]) > (
+            1000 if index < answered else 12000
+        ):
             codes = [sentence for sentence in message["content"].split(".") if "code" in sentence]
             message["content"] = ".".join(["Shortened", *codes])
     return messages

@@ -37,7 +37,7 @@ pub(super) fn cases() -> Vec<Case> {
                 &["AGT-2"],
                 refused_never_runs,
             )
-            .needs(Ability::Policies),
+            .needs(Ability::RefusedTools),
             Case::agent(
                 "08/approved-runs-once",
                 "A gated call runs only after its approval, and once",

@@ -52,7 +52,7 @@ pub(super) fn cases() -> Vec<Case> {
                 &["AGT-2", "AGT-3"],
                 refused_beside_approved,
             )
-            .needs(Ability::Policies),
+            .needs(Ability::RefusedTools),
             Case::agent(
                 "08/one-id-twice-in-a-turn",
                 "An approval does not cover another call of the turn that has the same id",

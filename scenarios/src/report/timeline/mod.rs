@@ -7,6 +7,7 @@ mod agent;
 mod conflict;
 mod folding;
 mod marker;
+mod own_terms;
 mod port;
 mod reading;
 mod senders;
@@ -16,6 +17,7 @@ mod tests;
 use std::fmt;
 
 pub(crate) use agent::of_journal;
+pub(crate) use own_terms::in_own_terms;
 pub(crate) use port::of_exchange;
 
 /// Takes secrets and machine paths out of a text.

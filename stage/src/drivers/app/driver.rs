@@ -14,7 +14,7 @@ use super::process::Process;
 use super::tabs::{Next, Sent, Target};
 use crate::drivers::Driver;
 use crate::identity::{Ability, Greeting};
-use crate::journal::{Counted, Journal};
+use crate::journal::{Counted, Event, Journal};
 use crate::process::Connection;
 use crate::stop::{Judged, Stop};
 use crate::sync::lock;
@@ -24,6 +24,9 @@ use crate::turns::{Input, Outcome};
 
 /// How long a reply that a kill cut short may take to be read to its end.
 const LAST_BYTES: Duration = Duration::from_secs(1);
+/// What the journal says of a request whose history is not the latest.
+pub const OLD_TAB: &str =
+    "That comes from a tab that was left open, with the history that it had then.";
 const THREAD: &str = "{thread}";
 const LAST_MESSAGE: &str = "{message}";
 
@@ -120,6 +123,9 @@ impl Driver for App {
             Input::Resume(resume) => lock(&self.browser.tabs).resume(resume, target),
             Input::Cancel(_) => return Err(Stop::skip("its protocol cannot cancel a turn")),
         };
+        if sent.is_from_old_tab {
+            self.journal.push(Event::Fault(OLD_TAB.to_owned()));
+        }
         self.launch(sent)
     }
 

@@ -22,6 +22,7 @@ use axum::Router;
 use serde_json::Value;
 
 pub use self::browser::Browser;
+pub use self::driver::OLD_TAB;
 pub use self::effects::UNMARKED;
 pub(crate) use self::{counter::Shell, driver::Extras, page::new_id, process::Plan};
 

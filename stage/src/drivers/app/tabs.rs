@@ -52,6 +52,8 @@ pub(super) struct Sent {
     pub body: Value,
     /// The page that it was sent from, which the reply is applied to.
     pub page: Page,
+    /// Whether that page is behind the one on which the user has gone on.
+    pub is_from_old_tab: bool,
     run: String,
     number: usize,
     /// Whether that is the tab in which the user goes on.
@@ -106,7 +108,15 @@ impl Tabs {
             tab.has_answered |= !answers.is_empty();
         }
         self.requests += 1;
-        Sent { body, page, run: run.to_owned(), number: self.requests, is_current, fallback: None }
+        Sent {
+            body,
+            page,
+            is_from_old_tab: false,
+            run: run.to_owned(),
+            number: self.requests,
+            is_current,
+            fallback: None,
+        }
     }
 
     pub(super) fn send(&mut self, run: &str, text: &str) -> Sent {
@@ -137,7 +147,11 @@ impl Tabs {
             page.questions.iter().any(|it| answers.iter().any(|answer| answer.id == it.id));
         let stays = decisions.is_empty().then_some(Fallback::StayAtPause);
         let fallback = stays.or(is_lost.then_some(Fallback::GoOn));
-        Sent { fallback, ..self.request(run, page, &answers, is_here && is_valid) }
+        Sent {
+            fallback,
+            is_from_old_tab: !is_here,
+            ..self.request(run, page, &answers, is_here && is_valid)
+        }
     }
 
     /// In the order of the questions, with the approvals that checks do not see, and then those that

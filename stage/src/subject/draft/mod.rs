@@ -60,15 +60,7 @@ impl Given {
         }
         let mut unset_services = variables::of_services(folder);
         unset_services.retain(|name| !self.env.contains_key(name));
-        let (driver, found) = survey::survey(&self, folder, proofrail, timeout).map_err(
-            |cause| match unset_services.is_empty() {
-                true => cause,
-                false => format!(
-                    "{cause}\nThese variables may name its services: {}",
-                    unset_services.join(", ")
-                ),
-            },
-        )?;
+        let (driver, found) = survey::survey(&self, folder, proofrail, timeout)?;
         let mut text = self.head(driver);
         text.extend(unset_services.iter().map(|name| format!("# {name} = \"{{effects}}\"\n")));
         let mut tools = Vec::new();

@@ -188,10 +188,8 @@ impl Step {
                 Ability::DurablePauses,
                 *action == Action::Switch || interruption == Some(Interruption::Rival),
             ),
-            (
-                Ability::Policies,
-                calls.any(|call| matches!(call.tool, Tool::Wipe | Tool::PayExactly)),
-            ),
+            (Ability::RefusedTools, calls.clone().any(|call| call.tool == Tool::Wipe)),
+            (Ability::Policies, calls.any(|call| call.tool == Tool::PayExactly)),
             (Ability::Window, self.result_percent > 0),
         ];
         needs.into_iter().filter_map(|(ability, is_needed)| is_needed.then_some(ability)).collect()

@@ -285,8 +285,10 @@ impl Player<'_, '_> {
             self.rig
                 .under("AGT-4", record.last_request()?.require_holds(NOTE_MARKER, "the note"))?;
         }
+        // An app's own tool may know that this very act has been done, and not send it again.
+        let since = if self.rig.can(Ability::Browser)? { 0 } else { before };
         let has_run =
-            |call: &ToolCall| record.executions[before..].iter().any(|done| done.is_of(call));
+            |call: &ToolCall| record.executions[since..].iter().any(|done| done.is_of(call));
         due.iter().try_for_each(|call| {
             let (problem, expected) =
                 ("a call that may run did not", format_args!("an execution of {call}"));
