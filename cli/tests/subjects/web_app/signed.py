@@ -138,7 +138,7 @@ def as_call(part):
 
 
 def shortened(messages):
-    """Of a huge result, or a long one that the model has answered, only the sentences with a code stay."""
+    """Keeps only the sentences with a code, of huge results and of long ones that are old."""
     answered = max(
         (index for index, it in enumerate(messages) if it["role"] == "assistant"), default=0
     )
