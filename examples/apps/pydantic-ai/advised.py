@@ -41,10 +41,12 @@ async def recover(thread: str) -> None:
     if not runs:
         return
     events = {it.kind for it in await steps.list_events(run_id=runs[-1].run_id)}
-    snapshot = await steps.latest_snapshot(run_id=runs[-1].run_id, include_interrupted=True)
-    if "run_completed" in events or not (snapshot or "tool_call_started" in events):
-        return
     conversation = await conversations.load(thread) or Conversation(conversation_id=thread)
+    has_decided = conversation.deferred_tool_requests and "model_request_started" in events
+    # A message that led to nothing is still in the browser, which sends it again.
+    if "run_completed" in events or not (has_decided or "tool_call_started" in events):
+        return
+    snapshot = await steps.latest_snapshot(run_id=runs[-1].run_id, include_interrupted=True)
     conversation.messages = repair_messages((snapshot or conversation).messages)
     conversation.deferred_tool_requests = None
     await conversations.save(conversation)

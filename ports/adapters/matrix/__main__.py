@@ -105,8 +105,8 @@ class Matrix:
         with ready(cell, self.installation, forks=not self.options.no_fork) as subject:
             if result is None or is_due:
                 found = self.measure(subject, part)
-                if part and not (result and result.suite == found.suite):
-                    raise SystemExit(f"matrix: {cell.name} has no result on this suite to add to")
+                if part and not (result and result.version == found.version):
+                    raise SystemExit(f"matrix: {cell.name} has no result of this version to add to")
                 result = result.updated(found) if part and result else found
                 results.store(cell.name, result)
             if trials := faults.untried(cell, result):

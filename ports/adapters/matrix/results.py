@@ -58,7 +58,7 @@ class Result:
 
         return Result(
             self.version,
-            self.suite,
+            self.suite if part.suite in self.suite else f"{self.suite}, in part {part.suite}",
             sorted({*self.passed} - again.keys() | {*part.passed}),
             sorted({*self.skipped} - again.keys() | {*part.skipped}),
             merged(self.failed, part.failed),
