@@ -46,7 +46,8 @@ async function chat(request: Request): Promise<Response> {
   const last = sent.at(-1);
   const earlier = stored.filter((message) => message.id !== last?.id);
   const messages = await validateUIMessages({ messages: [...earlier, last] });
-  const prompt = await convertToModelMessages(messages, { tools, ignoreIncompleteToolCalls: true });
+  const ignoreIncompleteToolCalls = last?.role === "user";
+  const prompt = await convertToModelMessages(messages, { tools, ignoreIncompleteToolCalls });
   const result = await agent.stream({ prompt });
   const stream = toUIMessageStream({
     stream: result.stream,
