@@ -61,20 +61,21 @@ fn is_operated_over_tls() {
 
 /// None of these gets as far as a connection.
 fn a_password_is_never_shown() {
-    let url = "postgresql://gate:{theword}@db.invalid/shop";
+    let filled = |text: &str| text.replace("{word}", "SECRET1QZ");
+    let url = &*filled("postgresql://gate:{word}@db.invalid/shop");
     let stores = [
-        ("postgresql://gate:{word_word}@db.invalid/shop", "write @ as %40"),
-        ("postgresql://gate:a/SECRET1QZ@db.invalid/shop", "write @ as %40"),
-        ("postgresql://gate:SECRET1QZ/shop", "`port`"),
-        ("postgresql://db.invalid/shop?password=a&SECRET1QZ=b", "unknown or malformed"),
-        ("postgresql://gate:{theword}@/shop", "names no host"),
-        ("postgresql://gate:{theword}@db.invalid/shop?sslmode=on", "sslmode is"),
-        ("postgresql:/gate:{theword}@db.invalid/shop", "neither a folder"),
-        ("mysql://gate:{theword}@db.invalid/shop", "neither a folder"),
-        ("host=db.invalid password=SECRET1QZ", "neither a folder"),
+        ("postgresql://gate:{word}@{word}@db.invalid/shop", "write @ as %40"),
+        ("postgresql://gate:a/{word}@db.invalid/shop", "write @ as %40"),
+        ("postgresql://gate:{word}/shop", "`port`"),
+        ("postgresql://db.invalid/shop?password=a&{word}=b", "unknown or malformed"),
+        ("postgresql://gate:{word}@/shop", "names no host"),
+        ("postgresql://gate:{word}@db.invalid/shop?sslmode=on", "sslmode is"),
+        ("postgresql:/gate:{word}@db.invalid/shop", "neither a folder"),
+        ("mysql://gate:{word}@db.invalid/shop", "neither a folder"),
+        ("host=db.invalid password={word}", "neither a folder"),
     ];
     let misplaced = [&["acts", url][..], &["acts", "list", url], &["acts", "list", "--state", url]];
-    let refusals = stores.map(|(store, cause)| (acts(store, &["list"]), cause));
+    let refusals = stores.map(|(store, cause)| (acts(&filled(store), &["list"]), cause));
     for (ran, cause) in refusals.into_iter().chain(misplaced.map(|it| (proofrail(it), "not shown")))
     {
         assert!(!ran.exits(2).says(cause).stderr.contains("SECRET"), "{ran:?}");
