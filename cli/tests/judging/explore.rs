@@ -173,7 +173,10 @@ fn found_vector_is_ready() {
     let out = tempfile::tempdir().unwrap();
     let dir = out.path().to_str().unwrap();
     let ran = proofrail(["explore", "--port", &port, "--contract", "approval", "--out", dir]);
-    ran.exits(1).says("shrunk to 2 steps").says("--vectors");
+    // A run is started or restored, perhaps freed of an open approval, and asked.
+    let is_short = |steps| ran.stdout.contains(&format!("shrunk to {steps} steps"));
+    assert!(is_short(2) || is_short(3), "{ran:?}");
+    ran.exits(1).says("--vectors");
     proofrail(["check", "--port", &port, "--vectors", dir])
         .exits(1)
         .says("FAIL approval/explored/");

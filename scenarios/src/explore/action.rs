@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+/// The verb of a call whose params are the contract's next config. It is sent as `initialize`.
+pub(super) const CONFIGURE: &str = "initialize";
+
 /// What to do to a port, from its first `initialize` on.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Sequence {
@@ -26,21 +29,21 @@ pub(super) struct Call {
     pub verb: &'static str,
     pub params: Value,
     /// Params that come from earlier results, so that they still fit once other steps are gone.
-    pub echoes: Vec<Echo>,
+    pub links: Vec<Link>,
 }
 
 /// A param that is a remembered value. If there is none, `params` has what stands in for it.
 #[derive(Debug, Clone)]
-pub(super) struct Echo {
+pub(super) struct Link {
     pub member: &'static str,
-    pub memo: Memo,
-    /// How many later values of the memo to pass over.
+    pub source: Source,
+    /// How many later values of the source to pass over.
     pub age: usize,
 }
 
-/// Something that results tell.
+/// Where in the results a remembered value comes from.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Memo {
+pub(super) enum Source {
     /// A run's checkpoint text.
     Checkpoint(String),
     /// A session's receipt.
@@ -62,24 +65,32 @@ pub(super) enum Memo {
 
 impl Call {
     pub(super) fn new(verb: &'static str, params: Value) -> Self {
-        Self { serial: 0, verb, params, echoes: Vec::new() }
+        Self { serial: 0, verb, params, links: Vec::new() }
     }
 
-    pub(super) fn echo(mut self, member: &'static str, memo: Memo, age: usize) -> Self {
-        self.echoes.push(Echo { member, memo, age });
+    pub(super) fn link(mut self, member: &'static str, source: Source, age: usize) -> Self {
+        self.links.push(Link { member, source, age });
         self
     }
 
     /// Removes what is at one of the [`places`] of its params, for good.
     pub(super) fn remove(&mut self, place: &str) {
         replace(&mut self.params, place, None);
-        self.echoes.retain(|echo| place.strip_prefix('/') != Some(echo.member));
+        self.links.retain(|link| place.strip_prefix('/') != Some(link.member));
     }
 
-    /// Adds an optional param, if it is given.
+    /// The same call with other params. One that was changed is no longer linked.
+    pub(super) fn variant(&self, params: Value) -> Self {
+        let is_kept = |link: &&Link| self.params.get(link.member) == params.get(link.member);
+        let links = self.links.iter().filter(is_kept).cloned().collect();
+        Self { params, links, ..*self }
+    }
+
+    /// Sets a param, if it is given.
     pub(super) fn with(mut self, member: &str, value: Option<impl Into<Value>>) -> Self {
         if let Some(value) = value {
             self.params[member] = value.into();
+            self.links.retain(|link| link.member != member);
         }
         self
     }

@@ -1,31 +1,31 @@
-//! What the reference's results have told so far, for later calls to use.
+//! What the reference's results have given so far, for later calls to use.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::action::{Call, Memo};
+use super::action::{Call, Source};
 
 /// How many of the latest receipts a new one must differ from.
 const RECEIPTS_COMPARED: usize = 3;
 
 /// A value as the reference gave it, and as a vector writes it for any port.
 #[derive(Clone)]
-pub(super) struct Told {
+pub(super) struct Remembered {
     pub real: Value,
     pub written: Value,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Memory {
-    told: BTreeMap<Memo, Vec<Told>>,
+    values: BTreeMap<Source, Vec<Remembered>>,
     /// Each distinct receipt, in order.
-    receipts: Vec<Told>,
+    receipts: Vec<Remembered>,
 }
 
 impl Memory {
-    pub(super) fn recall(&self, memo: &Memo, age: usize) -> Option<&Told> {
-        let values = self.told.get(memo)?;
+    pub(super) fn recall(&self, source: &Source, age: usize) -> Option<&Remembered> {
+        let values = self.values.get(source)?;
         values.get(values.len().saturating_sub(age + 1))
     }
 
@@ -37,10 +37,12 @@ impl Memory {
         owner: &str,
         name: Value,
     ) -> Call {
-        let is_owned = |memo: &Memo| matches!(memo, Memo::Made { owner: its, .. } if its == owner);
-        let made = self.told.iter().find(|(memo, told)| is_owned(memo) && told[0].real == name);
+        let is_owned =
+            |source: &Source| matches!(source, Source::Made { owner: its, .. } if its == owner);
+        let made =
+            self.values.iter().find(|(source, value)| is_owned(source) && value[0].real == name);
         let call = call.with(member, Some(name));
-        made.into_iter().fold(call, |call, (memo, _)| call.echo(member, memo.clone(), 0))
+        made.into_iter().fold(call, |call, (source, _)| call.link(member, source.clone(), 0))
     }
 
     /// Keeps the values that are the same in every port.
@@ -58,51 +60,52 @@ impl Memory {
         };
         for (place, name) in made.iter().enumerate() {
             self.keep(
-                Memo::Made { owner: made_by.clone(), serial: call.serial, place },
+                Source::Made { owner: made_by.clone(), serial: call.serial, place },
                 name,
                 None,
             );
         }
-        let (memo, member) = match (contract, call.verb) {
-            ("approval", "checkpoint") => (Memo::Checkpoint(owner("run")), "text"),
-            ("fold", "append") => (Memo::End(owner("session")), "to"),
-            ("fold", "plan") => (Memo::Cut(owner("session")), "to"),
-            ("fold", "commit") => (Memo::Revision(owner("session")), "revision"),
-            ("lattice", "intake") => (Memo::Intake(owner("session")), "sha256"),
+        let (source, member) = match (contract, call.verb) {
+            ("approval", "checkpoint") => (Source::Checkpoint(owner("run")), "text"),
+            ("fold", "append") => (Source::End(owner("session")), "to"),
+            ("fold", "plan") => (Source::Cut(owner("session")), "to"),
+            ("fold", "commit") => (Source::Revision(owner("session")), "revision"),
+            ("lattice", "intake") => (Source::Intake(owner("session")), "sha256"),
             _ => return,
         };
         if let Some(value) = result.get(member) {
-            self.keep(memo, value, None);
+            self.keep(source, value, None);
         }
     }
 
     /// Keeps a chain's head, and gives the pattern for a port's own.
     pub(super) fn learn_head(&mut self, head: &Value) -> Value {
-        let name = format!("head{}", self.told.get(&Memo::Head).map_or(0, Vec::len) + 1);
-        self.keep(Memo::Head, head, Some(template(&name)));
+        let name = format!("head{}", self.values.get(&Source::Head).map_or(0, Vec::len) + 1);
+        self.keep(Source::Head, head, Some(template(&name)));
         json!({ "$capture": name })
     }
 
     /// Keeps a receipt, and gives the pattern for a port's own: a string if it is one seen before,
     /// since two receipts are equal in every port or in none (LAT-6).
     pub(super) fn learn_receipt(&mut self, session: &str, receipt: &Value) -> Value {
-        let memo = Memo::Receipt(session.to_owned());
-        if let Some(earlier) = self.receipts.iter().find(|told| told.real == *receipt).cloned() {
-            self.keep(memo, receipt, Some(earlier.written.clone()));
+        let source = Source::Receipt(session.to_owned());
+        if let Some(earlier) = self.receipts.iter().find(|value| value.real == *receipt).cloned() {
+            self.keep(source, receipt, Some(earlier.written.clone()));
             return earlier.written;
         }
         let name = format!("receipt{}", self.receipts.len() + 1);
         let others = self.receipts.iter().rev().take(RECEIPTS_COMPARED);
         let mut all = Vec::from_iter(others.map(|other| json!({ "$not": other.written })));
         all.push(json!({ "$capture": name }));
-        self.receipts.push(Told { real: receipt.clone(), written: template(&name) });
-        self.keep(memo, receipt, Some(template(&name)));
+        self.receipts.push(Remembered { real: receipt.clone(), written: template(&name) });
+        self.keep(source, receipt, Some(template(&name)));
         if all.len() == 1 { all.remove(0) } else { json!({ "$all": all }) }
     }
 
-    fn keep(&mut self, memo: Memo, real: &Value, written: Option<Value>) {
-        let told = Told { real: real.clone(), written: written.unwrap_or_else(|| real.clone()) };
-        self.told.entry(memo).or_default().push(told);
+    fn keep(&mut self, source: Source, real: &Value, written: Option<Value>) {
+        let value =
+            Remembered { real: real.clone(), written: written.unwrap_or_else(|| real.clone()) };
+        self.values.entry(source).or_default().push(value);
     }
 }
 

@@ -7,13 +7,15 @@
 
 mod action;
 pub mod agent;
-mod dice;
 mod expectation;
+mod limits;
 mod memory;
 mod outcome;
 mod recorder;
+mod rng;
 mod runner;
 mod shrink;
+mod values;
 mod walks;
 
 use std::path::PathBuf;
@@ -112,7 +114,7 @@ impl Explorer {
     ) -> Result<Explored, SuiteError> {
         let steps = AtomicUsize::new(0);
         let try_sequence = |number: u32| {
-            let mut recording = walks::generate(contract, self.seed_of(contract, number))?;
+            let mut recording = walks::generate(contract, self.seed_of(contract, number), number)?;
             let differing = self.runner().first_difference(&recording)?;
             steps.fetch_add(recording.steps.len(), Relaxed);
             progress(contract.name);
@@ -156,7 +158,7 @@ impl Explorer {
         judge: &Judge,
     ) -> Result<Difference, SuiteError> {
         let title = format!("Found by exploring with seed {}, in sequence {sequence}", self.seed);
-        let vector = recording.to_vector(&title);
+        let vector = recording.abbreviated().to_vector(&title);
         let id = format!("{}/explored/{:.12}", contract.name, hex::encode(Sha256::digest(&vector)));
         let parsed = proofrail_vectors::Vector::parse(&id, vector.as_bytes());
         let mut result = judge.judge(&vector::case_of(parsed.map_err(SuiteError::new)?));

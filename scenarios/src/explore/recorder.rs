@@ -2,22 +2,24 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proofrail_core::port::Server;
 use proofrail_vectors::Step;
 use serde_json::{Value, json};
 
-use super::action::{Action, Call, Sequence};
+use super::action::{Action, CONFIGURE, Call, Sequence};
 use super::memory::Memory;
 use super::{Contract, expectation};
 use crate::checks::port::vector::change_files;
 use crate::error::SuiteError;
 use crate::trial::initialize_params;
-use proofrail_stage::process::Scratch;
+use proofrail_stage::process::{Scratch, copy_tree};
 use proofrail_stage::rpc::{Reply, read_reply};
 
 const DEFAULT_SNAPSHOT_EVERY: u64 = 1024;
+/// A vector writes a run of so many equal characters as a template.
+const LEAST_REPEATS: usize = 100;
 
 /// A sequence, and the vector that the reference makes of it.
 #[derive(Clone)]
@@ -34,27 +36,49 @@ pub(super) struct Recorder<'a> {
     contract: &'a Contract,
     reference: Server,
     workspace: PathBuf,
+    /// The vector's `config`, which a restart goes back to.
     config: Option<Value>,
+    /// The contract's config in the running process.
+    active_config: Value,
     /// The most deltas that any process so far may have left to replay (LAT-48).
     most_replay: u64,
     /// Intake documents by digest. A Reading shows one, and no file holds it.
     intakes: HashMap<String, Value>,
     recording: Recording,
     pub memory: Memory,
-    _scratch: Scratch,
+    scratch: Scratch,
 }
 
 impl<'a> Recorder<'a> {
     pub(super) fn new(contract: &'a Contract, config: Option<Value>) -> Result<Self, SuiteError> {
-        let scratch = Scratch::new().map_err(SuiteError::new)?;
+        Self::in_scratch(contract, config, Scratch::in_memory().map_err(SuiteError::new)?)
+    }
+
+    /// Another on a copy of the reference's files, to see what a change would do.
+    pub(super) fn fork(&self) -> Result<Self, SuiteError> {
+        let scratch = Scratch::in_memory().map_err(SuiteError::new)?;
+        copy_tree(self.scratch.path(), scratch.path()).map_err(SuiteError::new)?;
+        let config = self.active_config.is_object().then(|| self.active_config.clone());
+        Ok(Self {
+            memory: self.memory.clone(),
+            ..Self::in_scratch(self.contract, config, scratch)?
+        })
+    }
+
+    fn in_scratch(
+        contract: &'a Contract,
+        config: Option<Value>,
+        scratch: Scratch,
+    ) -> Result<Self, SuiteError> {
         let workspace = scratch.path().join("workspace");
-        fs::create_dir(&workspace).map_err(|error| SuiteError::at(&workspace, error))?;
+        fs::create_dir_all(&workspace).map_err(|error| SuiteError::at(&workspace, error))?;
         let whole = config.as_ref().map(|config| json!({ contract.name: config }));
         let mut recorder = Self {
             contract,
             reference: Server::default(),
             workspace,
             config: whole.clone(),
+            active_config: Value::Null,
             most_replay: 0,
             intakes: HashMap::new(),
             recording: Recording {
@@ -64,7 +88,7 @@ impl<'a> Recorder<'a> {
                 actions_to: Vec::new(),
             },
             memory: Memory::default(),
-            _scratch: scratch,
+            scratch,
         };
         recorder.start()?;
         Ok(recorder)
@@ -85,6 +109,11 @@ impl<'a> Recorder<'a> {
         self.recording
     }
 
+    /// The contract's config in the running process, or null.
+    pub(super) fn config(&self) -> &Value {
+        &self.active_config
+    }
+
     pub(super) fn actions(&self) -> usize {
         self.recording.sequence.actions.len()
     }
@@ -93,6 +122,9 @@ impl<'a> Recorder<'a> {
     pub(super) fn take(&mut self, action: Action) -> Result<Option<Value>, SuiteError> {
         let mut result = None;
         match &action {
+            Action::Call(call) if call.verb == CONFIGURE => {
+                result = self.configure(&call.params)?
+            }
             Action::Call(call) => result = self.call(call)?,
             Action::Restart(config) => {
                 let mut step = json!({ "restart": true });
@@ -129,19 +161,43 @@ impl<'a> Recorder<'a> {
 
     fn start(&mut self) -> Result<(), SuiteError> {
         self.reference = Server::default();
-        let every = self.config.as_ref().and_then(|it| it["lattice"]["snapshotEvery"].as_u64());
-        self.most_replay = self.most_replay.max(every.unwrap_or(DEFAULT_SNAPSHOT_EVERY));
-        match self.ask("initialize", &initialize_params(&self.workspace, self.config.as_ref()))? {
+        let config = self.config.clone();
+        match self.initialize(config.as_ref())? {
             Reply::Result(_) => Ok(()),
             error => Err(unsound("initialize", error)),
         }
     }
 
+    fn configure(&mut self, config: &Value) -> Result<Option<Value>, SuiteError> {
+        let config = json!({ self.contract.name: config });
+        let params = initialize_params(Path::new("${dir}"), Some(&config));
+        let mut step = json!({ "call": "initialize", "params": params });
+        let reply = self.initialize(Some(&config))?;
+        match &reply {
+            Reply::Result(_) => step["result"] = json!({}),
+            Reply::Error { code, .. } => step["error"] = json!(code),
+        }
+        self.write(step);
+        Ok(reply.result().ok())
+    }
+
+    fn initialize(&mut self, config: Option<&Value>) -> Result<Reply, SuiteError> {
+        let reply = self.ask("initialize", &initialize_params(&self.workspace, config))?;
+        if matches!(reply, Reply::Result(_)) {
+            self.active_config = config.map_or(Value::Null, |it| it[self.contract.name].clone());
+            let every = self.active_config["snapshotEvery"].as_u64();
+            self.most_replay = self.most_replay.max(every.unwrap_or(DEFAULT_SNAPSHOT_EVERY));
+        }
+        Ok(reply)
+    }
+
     fn ask(&mut self, method: &str, params: &Value) -> Result<Reply, SuiteError> {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params });
         let line = self.reference.reply(request.to_string().as_bytes());
+        // A head that is not the ledger's is the one store error that a caller can ask for (LAT-49).
+        let has_head = params["head"].is_string();
         match read_reply(line.as_bytes()).map_err(|cause| unsound(method, cause))? {
-            (_, error @ Reply::Error { code: 2, .. }) => Err(unsound(method, error)),
+            (_, error @ Reply::Error { code: 2, .. }) if !has_head => Err(unsound(method, error)),
             (_, reply) => Ok(reply),
         }
     }
@@ -150,10 +206,10 @@ impl<'a> Recorder<'a> {
         let method = format!("{}.{}", self.contract.name, call.verb);
         let mut params = call.params.clone();
         let mut step = json!({ "call": method, "params": params });
-        for echo in &call.echoes {
-            if let Some(told) = self.memory.recall(&echo.memo, echo.age) {
-                params[echo.member] = told.real.clone();
-                step["params"][echo.member] = told.written.clone();
+        for link in &call.links {
+            if let Some(value) = self.memory.recall(&link.source, link.age) {
+                params[link.member] = value.real.clone();
+                step["params"][link.member] = value.written.clone();
             }
         }
         let result = match self.ask(&method, &params)? {
@@ -224,6 +280,29 @@ fn unsound(method: &str, cause: impl std::fmt::Display) -> SuiteError {
     SuiteError::new(format_args!("the reference could not serve {method}: {cause}"))
 }
 
+fn abbreviated(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(abbreviated).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(name, it)| (name, abbreviated(it))).collect()
+        }
+        Value::String(text) => {
+            let (mut parts, mut plain) = (Vec::new(), String::new());
+            for run in Vec::from_iter(text.chars()).chunk_by(char::eq) {
+                if run.len() < LEAST_REPEATS {
+                    plain.extend(run);
+                } else {
+                    parts.extend((!plain.is_empty()).then(|| std::mem::take(&mut plain).into()));
+                    parts.push(json!({ "$repeat": [run[0], run.len()] }));
+                }
+            }
+            parts.extend((!plain.is_empty() || parts.is_empty()).then(|| plain.into()));
+            if parts.len() == 1 { parts.remove(0) } else { json!({ "$join": parts }) }
+        }
+        scalar => scalar.clone(),
+    }
+}
+
 impl Recording {
     /// The text of its vector file, one step a line. It cites no rule: that takes a reader.
     pub(super) fn to_vector(&self, title: &str) -> String {
@@ -235,6 +314,11 @@ impl Recording {
             config.unwrap_or_default(),
             steps.join(",\n"),
         )
+    }
+
+    /// The same with each long run of one character as a template, for a person to read.
+    pub(super) fn abbreviated(&self) -> Self {
+        Self { steps: self.steps.iter().map(abbreviated).collect(), ..self.clone() }
     }
 
     /// Drops every step after the one at `index`.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Contract;
-use super::action::{Action, Sequence, places, replace};
+use super::action::{Action, CONFIGURE, Sequence, places, replace};
 use super::recorder::{Recorder, Recording};
 use crate::error::SuiteError;
 
@@ -16,6 +16,21 @@ const MAX_TIME: Duration = Duration::from_secs(120);
 /// Optional params whose absence makes a vector plainer, or frees other steps to go.
 const OPTIONAL: [&str; 9] =
     ["at", "before", "facts", "index", "note", "offset", "parent", "result", "usage"];
+
+/// Methods that change nothing, and whose results no later call is linked to.
+const READ_ONLY: [&str; 9] = [
+    "approval.continue",
+    "approval.usage",
+    "lattice.status",
+    "fold.search",
+    "fold.recall",
+    "fold.surface",
+    "fold.state",
+    "fold.status",
+    "fold.verify",
+];
+/// A list that is longer is at a limit, and would use up the attempts.
+const MAX_ITEMS_TRIED: usize = 12;
 
 /// Runs a recording on the subject, and gives the index of the first step that differs.
 pub(super) type Differs<'a> = dyn FnMut(&Recording) -> Result<Option<usize>, SuiteError> + 'a;
@@ -38,7 +53,9 @@ pub(super) fn shrink<'a>(
         Shrinker { contract, differs, best: found, attempts: 0, started: Instant::now() };
     // Most of a sequence is calls that change nothing, and they can go at once.
     shrinker.drop_all(|step| step.get("refused").or(step.get("error")).is_some())?;
+    shrinker.drop_all(|step| READ_ONLY.iter().any(|method| step["call"] == *method))?;
     shrinker.drop_all(|step| step.get("restart").is_some())?;
+    shrinker.drop_all(|step| step["call"] == CONFIGURE)?;
     shrinker.drop_runs()?;
     loop {
         let before = shrinker.len();
@@ -85,7 +102,7 @@ impl Shrinker<'_> {
     /// Tries it without each run of actions, long runs first. The short ones are tried at every
     /// place, since a change and the reading before it can often go only together.
     fn drop_runs(&mut self) -> Result<(), SuiteError> {
-        let long = [32, 16, 8].into_iter().map(|length| (length, length));
+        let long = [128, 32, 16, 8].into_iter().map(|length| (length, length));
         for (length, stride) in long.chain([(4, 2), (1, 1), (2, 1), (3, 1), (1, 1)]) {
             let mut end = self.len() - 1;
             while end >= length {
@@ -123,5 +140,5 @@ impl Shrinker<'_> {
 /// Whether params are likely to stay well formed without what is at this place.
 fn is_spare(place: &str) -> bool {
     let name = place.rsplit('/').next().unwrap_or_default();
-    name.parse::<usize>().is_ok() || OPTIONAL.contains(&name)
+    name.parse().is_ok_and(|index: usize| index < MAX_ITEMS_TRIED) || OPTIONAL.contains(&name)
 }
