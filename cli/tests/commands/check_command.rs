@@ -72,6 +72,9 @@ fn out_keeps_failed_cases_with_placeholders_for_paths() {
     let exchange = fs::read_to_string(kept.join("exchange.txt")).unwrap();
     assert!(exchange.contains(r#""dir":"<workspace>""#), "{exchange}");
     assert!(!out.path().join(SOUND).exists());
+    let timeline = fs::read_to_string(kept.join("timeline.md")).unwrap();
+    assert!(timeline.contains("**refused** `approval-refused` **← it fails here**"), "{timeline}");
+    assert!(out.path().join("index.html").is_file() && ran.stderr.contains("index.html"));
 }
 
 #[test]

@@ -12,7 +12,7 @@ const HOSTILE: &str = "</textarea></pre><script>document.title=1</script><img sr
 const SECRET: &str = "violet-harbour-lamp";
 const TWICE: &str = "scenario/10/killed-mid-act-recovered";
 const KNOWN: &str = "scenario/10/killed-mid-act-approved-again";
-const SKIPPED: &str = "scenario/17/cancel-is-reported";
+const SKIPPED: &str = "scenario/19/restored-at-pause";
 
 /// The agent, with hostile text and a secret in its name, its standard error and its prompts.
 fn subject() -> String {

@@ -57,11 +57,22 @@ impl<'a> Finding<'a> {
     }
 
     /// The rules that it broke, with their texts. An error shows none to be broken.
-    pub(super) fn rules(&self) -> Vec<(&str, &str)> {
+    pub(super) fn rules(&self) -> Vec<(&str, String)> {
         let broken = self.case.broken_rules().iter().filter(|_| self.standing != Standing::Error);
         let text = |rule| proofrail_vectors::rules().get(rule).map_or("", String::as_str);
-        broken.map(|rule| (rule.as_str(), text(rule))).collect()
+        broken.map(|rule| (rule.as_str(), without_links(text(rule)))).collect()
     }
+}
+
+/// A rule's Markdown with only its code spans left, since its links lead nowhere from here.
+fn without_links(mut rest: &str) -> String {
+    let mut text = String::new();
+    while let Some((before, link)) = rest.split_once("](") {
+        let (start, label) = before.rsplit_once('[').unwrap_or((before, ""));
+        text.extend([start, label]);
+        rest = link.split_once(')').map_or(link, |(_, after)| after);
+    }
+    (text + rest).replace("**", "")
 }
 
 impl Standing {

@@ -46,7 +46,7 @@ const RESTART: Remedy = Remedy {
 };
 const HISTORY: Remedy = Remedy {
     heading: "The provider refuses the history",
-    advice: "Keep a call and its result together, with the ids and signatures that the provider gave, whenever you store, trim or send a history.",
+    advice: "Check each history before you send it: every call has its result, no message is empty, and ids and signatures are as the provider gave them.",
 };
 const BROKEN_REPLY: Remedy = Remedy {
     heading: "A reply is misread",

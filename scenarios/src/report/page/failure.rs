@@ -113,7 +113,7 @@ impl<'a> Card<'a> {
                     dd { details { summary { "Its last lines" } pre { (last_lines(stderr)) } } }
                 }
                 dt { "Files" }
-                dd { (self.link("timeline.md")) ", " (self.link("exchange.txt")) }
+                dd { (self.link("timeline.md")) @if timeline.is_some() { ", " (self.link("exchange.txt")) } }
             }
             (copy_button("Markdown", &self.markdown))
         }
@@ -140,7 +140,7 @@ impl<'a> Card<'a> {
                     }
                     @for (rule, text) in self.finding.rules() {
                         dt { "Rule " (printable(rule)) }
-                        dd.rule { (with_code_spans(text)) }
+                        dd.rule { (with_code_spans(&text)) }
                     }
                 }
             }
@@ -174,7 +174,7 @@ fn story(timeline: &Timeline, id: &str) -> Markup {
 /// A rule's text, whose backticks enclose code.
 fn with_code_spans(text: &str) -> Markup {
     html! { @for (at, piece) in text.split('`').enumerate() {
-        @if at % 2 == 1 { code { (piece) } } @else { (piece.replace("**", "")) }
+        @if at % 2 == 1 { code { (piece) } } @else { (piece) }
     } }
 }
 

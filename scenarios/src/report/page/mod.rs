@@ -3,6 +3,8 @@
 mod diagram;
 mod failure;
 mod lanes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::fs;

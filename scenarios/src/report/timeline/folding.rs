@@ -34,6 +34,7 @@ pub(super) fn fold(
 
     // The steps nearest to the mark get the room first.
     let mut order = near_what_is_shown(&shown);
+    order.retain(|at| steps[*at].kind != Kind::Caption || !steps[*at].words.is_empty());
     order.sort_by_key(|&at| {
         (at != marked && Some(at) != earlier, !shown[at], at > marked, at.abs_diff(marked))
     });
@@ -81,8 +82,8 @@ fn shown(steps: &[Step], marked: usize, earlier: Option<usize>) -> Vec<bool> {
     let short: Vec<_> = runs.filter(|run| run.len() < MIN_FOLD).flatten().collect();
     short.into_iter().for_each(|at| shown[*at] = true);
     // A caption goes with the step that follows it.
-    for at in (0..steps.len()).filter(is_caption) {
-        shown[at] = steps.get(at + 1).is_some_and(|it| it.kind != Kind::Caption && shown[at + 1]);
+    for at in (0..steps.len()).rev().filter(is_caption) {
+        shown[at] = shown.get(at + 1) == Some(&true);
     }
     shown
 }

@@ -7,6 +7,7 @@ mod agent;
 mod conflict;
 mod folding;
 mod marker;
+mod narrator;
 mod own_terms;
 mod port;
 mod reading;

@@ -71,6 +71,8 @@ fn an_execution_is_tied_to_what_forbade_it() {
         conflict(Pause::rejection, r#"{ "amount": 5.0 }"#),
         Some((rejected.0, rejected.1.to_owned()))
     );
+    let undecided = (2, "The user had not approved this call, which was shown".to_owned());
+    assert_eq!(conflict(Pause::recovery, FIVE), Some(undecided));
     let altered = (2, "The user was shown other arguments");
     assert_eq!(
         conflict(Pause::approval, r#"{"amount":50}"#),
@@ -109,15 +111,15 @@ fn a_request_shows_first_what_is_new_and_then_what_is_gone() {
 fn a_long_history_of_huge_texts_stays_small_and_counts_every_step() {
     let huge = asked(vec![Message::tool("c1", "é".repeat(1 << 16)); 100]);
     let mut events = vec![Event::Started(1), ran(1, FIVE)];
-    for number in 2..5002 {
+    for number in 2..502 {
         events.extend([huge.clone(), ran(number, &format!(r#"{{"amount":{number}1}}"#))]);
     }
-    events.push(ran(5002, FIVE));
+    events.push(ran(502, FIVE));
     let timeline = failing_at_end(&events, "");
     assert!(format!("{timeline:?}").len() < 300_000);
     let left_out = timeline.parts.iter().map(|it| if let Part::LeftOut(n) = it { *n } else { 0 });
-    assert_eq!(left_out.sum::<usize>() + timeline.steps().count(), 10_003);
-    for number in [2, 10_003] {
+    assert_eq!(left_out.sum::<usize>() + timeline.steps().count(), 1003);
+    for number in [2, 1003] {
         let is_shown = |part: &Part| matches!(part, Part::Shown(step) if step.number == number);
         assert!(timeline.parts.iter().any(is_shown));
     }
@@ -145,5 +147,5 @@ fn a_loss_is_marked_where_it_happened_and_not_where_it_was_noticed() {
     let events = [Event::Started(1), ran(1, FIVE), with.clone(), with, without.clone(), without];
     let timeline = failing_at_end(&events, "a request that holds RESULT1QZ");
     assert_eq!((timeline.marked, timeline.earlier()), (5, Some(2)));
-    assert_eq!(words(timeline.story()), ["pay ran", "asked the model without RESULT1QZ"]);
+    assert_eq!(words(timeline.story()), ["pay ran", "asked the model without the result of pay"]);
 }

@@ -101,7 +101,10 @@ fn likely_cause(events: &[Event], stop: &Stop) -> usize {
     let is_named = |event: &Event| match event {
         Event::ExecutionBegan(_) => text.contains("execution"),
         Event::ModelAsked(request) => {
-            request.is_turn() && !text.contains("execution") && text.contains("model")
+            let words = ["model", "prompt", "request", "result", "tools"];
+            request.is_turn()
+                && !text.contains("execution")
+                && words.iter().any(|it| text.contains(it))
         }
         _ => false,
     };
