@@ -118,7 +118,9 @@ impl Diagram<'_> {
             span.label.wide[columns.is_empty()].note[columns.len() == 1] style=[&span] {
                 span.who.unseen[!self.lanes.are_shared()] { (step.place) ": " }
                 span.words { (step.words) }
-                @if !step.quote.is_empty() { " " code { (step.quote) } }
+                @if !step.quote.is_empty() {
+                    " " code { @for piece in step.quote.split_inclusive(',') { (piece) wbr; } }
+                }
             }
             @if let [from, to] = columns[..] {
                 span.arrow.back[to < from].presumed[is_presumed] style=[&span] {}

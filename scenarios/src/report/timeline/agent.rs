@@ -42,7 +42,11 @@ fn blame(events: &[Event], complaint: &str, steps: &mut [Step]) -> (usize, Optio
     let Some((marker, source)) =
         named.and_then(|it| Some((it, marker::source(&events[..last], it)?)))
     else {
-        return (last, conflict::find(&events[..last], &events[last], complaint));
+        let conflict = conflict::find(&events[..last], &events[last], complaint);
+        if conflict.as_ref().is_some_and(|it| it.words == conflict::OTHER_ARGUMENTS) {
+            steps[last].words += " with other arguments";
+        }
+        return (last, conflict);
     };
     let lost = if let Event::ExecutionBegan(execution) = &events[source.step] {
         format!("the result of {}", execution.name)

@@ -5,6 +5,7 @@ use proofrail_stage::turns::{Decision, Input, Outcome, Pending, Resume};
 
 use super::Conflict;
 
+pub(super) const OTHER_ARGUMENTS: &str = "The user was shown other arguments";
 const CANCELLED: &str = "The user had cancelled the turn";
 
 /// The conflict's `step` is an index of `before`.
@@ -85,7 +86,7 @@ fn with_execution(before: &[Event], execution: &Execution) -> Option<Conflict> {
                         "The user had not approved this call, which was shown"
                     });
                 } else if pause.pending.iter().any(|call| call.name == execution.name) {
-                    source = at("The user was shown other arguments");
+                    source = at(OTHER_ARGUMENTS);
                 }
             }
             Event::ModelReplied(_, Replied::Cut(message) | Replied::Limited(message))
