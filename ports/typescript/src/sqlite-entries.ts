@@ -62,10 +62,16 @@ export class Entries {
 
   /** Throws if an entry is changed or hidden, or an act cannot be found by its state. */
   checkAll(): void {
-    const select = "SELECT key, state FROM entries WHERE state IS NOT NULL";
-    const listed = new Map(this.sql<[string, string]>(select).raw().all());
+    const select = "SELECT key, state, changed FROM entries WHERE state IS NOT NULL";
+    const rows = this.sql<string[]>(select).raw().all();
+    const listed = new Set(rows.map(String));
+    let count = 0;
     for (const [key, value] of this.every()) {
-      if ((listed.get(key) ?? null) !== columns(value)[1]) throw this.#seals.broken();
+      const [, state, changed] = columns(value);
+      if (state === null) continue;
+      if (!listed.has(String([key, state, changed]))) throw this.#seals.broken();
+      count += 1;
     }
+    if (count !== rows.length) throw this.#seals.broken();
   }
 }

@@ -78,6 +78,8 @@ class Acts:
 
     def notes(self, run: str) -> builtins.list[str]:
         """What was settled in a run, oldest first, for a model that has gone past those calls."""
+        if not isinstance(run, str):
+            raise BadParamsError("run must be a string")
         settled = reversed([*self._records(run, ("done", "not-done"))])
         return [rules.reply(record, record["callId"]).text for record in settled]
 

@@ -36,8 +36,10 @@ class Policy:
             if isinstance(names, str):  # It passes the type checker, as a collection of letters.
                 raise BadParamsError(f"{name} must be a list of names, not one string")
         for name, tool in tools.items():
-            if not isinstance(tool, Tool):
-                raise BadParamsError(f"tools[{quote(name)}] must be a Tool")
+            if not (isinstance(tool, Tool) and isinstance(tool.idempotent, bool)):
+                raise BadParamsError(
+                    f"tools[{quote(name)}] must be a Tool whose idempotent is a bool"
+                )
             seconds(tool.key_lifetime, f"the key_lifetime of {quote(name)}")
             seconds(0 if tool.ttl is None else tool.ttl, f"the ttl of {quote(name)}")
         seconds(0 if ttl is None else ttl, "ttl")

@@ -42,7 +42,7 @@ class Pool:
         self._size = size
         self._slots = BoundedSemaphore(size)
         self._idle: list[Connection] = []
-        self._all = weakref.WeakSet[Connection]()
+        self._all: set[Connection] = set()
         self._forks = 0
         self._has_connected = False
         weakref.finalize(self, _close_all, self._idle)
@@ -99,7 +99,8 @@ class Pool:
     def leave_to_parent(self) -> None:
         """In a forked child, lets go of each socket without a word to the server."""
         nothing = os.open(os.devnull, os.O_RDWR)
-        for connection in list(self._all):
+        while self._all:
+            connection = self._all.pop()
             with suppress(psycopg.Error):
                 os.dup2(nothing, connection.fileno(), inheritable=False)
             connection.close()
@@ -108,6 +109,7 @@ class Pool:
         self._slots = BoundedSemaphore(self._size)
 
     def _connect(self) -> Connection:
+        self._all -= {connection for connection in self._all.copy() if connection.closed}
         while True:
             forks = self._forks
             # A pooler in transaction mode would lose a prepared statement.

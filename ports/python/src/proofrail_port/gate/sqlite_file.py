@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -105,9 +106,9 @@ class Tables:
 
     def check_all(self) -> None:
         """Fails if an entry is changed or hidden, or an act cannot be found by its state."""
-        expected = {(key, columns(value)[1]) for key, value in self.every()}
-        listed = set(self.execute("SELECT key, state FROM entries WHERE state IS NOT NULL"))
-        self._require(listed == {(key, state) for key, state in expected if state})
+        expected = [(key, *columns(value)[1:]) for key, value in self.every()]
+        query = "SELECT key, state, changed FROM entries WHERE state IS NOT NULL"
+        self._require(Counter(self.execute(query)) == Counter(it for it in expected if it[1]))
 
     def seal(self, key: str, value: bytes) -> None:
         """Records what an entry holds."""

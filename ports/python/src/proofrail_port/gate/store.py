@@ -48,7 +48,8 @@ class SharedStore(ABC):
 
     def __init__(self) -> None:
         self._start_afresh()
-        _STORES.add(self)
+        with _FORK_LOCK:
+            _STORES.add(self)
 
     @contextmanager
     def hold(self, run: str) -> Iterator[Entries]:
