@@ -81,6 +81,12 @@ pub(crate) fn run(arguments: Arguments) -> Ending {
     fs::write(&file, &draft.text).map_err(|error| BadInput::at(out, error))?;
     let tools: String = draft.tools.iter().map(|line| format!("  {}\n", printable(line))).collect();
     output::print(format_args!("Wrote {}. The app's tools:\n{tools}", out.display()))?;
+    if !draft.pointed_services.is_empty() {
+        output::print(format_args!(
+            "Pointed at the stage: {}\n",
+            draft.pointed_services.join(", ")
+        ))?;
+    }
 
     // A bare name could be that of a shipped file.
     let subject = Subject::from_file(&Path::new(".").join(out).to_string_lossy(), proofrail)?;

@@ -47,6 +47,8 @@ pub enum Ability {
     ExactArguments,
     /// The agent has a tool that its policy refuses.
     RefusedTools,
+    /// The user can decide some calls of a pause and leave the others.
+    PartialDecisions,
     /// The user has a browser, with its tabs, retries and reloads.
     Browser,
     /// The app does not take its client's word for what the model called.
@@ -114,6 +116,7 @@ impl Ability {
             Self::Shell => "no subject file names its shell tool",
             Self::ExactArguments => "an app's tool is known by its marker, not by exact arguments",
             Self::RefusedTools => "no tool of the subject's has the policy `refuse`",
+            Self::PartialDecisions => "its client sends nothing until every call is decided",
             Self::Browser => "the subject is not a web app",
             Self::DistrustsClient => "its subject file says that the app trusts its client",
             Self::MessageWithDecisions => "the subject does not declare message-with-decisions",

@@ -215,7 +215,6 @@ fn an_app_may_keep_its_own_port() {
 
 fn init_writes_a_file_that_works() {
     let folder = Folder::new();
-    fs::write(folder.path(".env"), "SHOP_URL=https://shop.example/?key=private\n").unwrap();
     let init = |design, more: &[&str]| {
         let (command, url) = (web_app::command(design), "http://127.0.0.1:{port}/chat");
         let given = ["init", "--command", &command, "--url", url, "--env", "STATE_DIR={dir}"];
@@ -223,9 +222,13 @@ fn init_writes_a_file_that_works() {
     };
     let written = || fs::read_to_string(folder.path("subject.toml")).unwrap();
 
-    init("kept", &[]).exits(1).says("never reached {effects}").says("comments: SHOP_URL");
+    init("kept", &[])
+        .exits(1)
+        .says("never reached {effects}")
+        .says("doctor --subject subject.toml");
+    fs::write(folder.path(".env"), "SHOP_URL=https://shop.example/?key=private\n").unwrap();
+    init("kept", &["--force"]).exits(0).says("Pointed at the stage: SHOP_URL");
     assert!(!written().contains("private"));
-    fs::write(folder.path("subject.toml"), written().replace("# SHOP_URL", "SHOP_URL")).unwrap();
     folder.gets(&[("08/allowed-runs-once", "pass"), ("28/two-tabs", "pass")]);
     assert!(written().contains("arguments = { order = \"ORD-{marker}\" }\nmarker_digits = 5"));
 

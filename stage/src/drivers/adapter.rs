@@ -14,7 +14,8 @@ use crate::setup::{PROTOCOL, Setup};
 use crate::stop::{Judged, Stop};
 use crate::turns::{Input, Outcome, Pause, Pending};
 
-const ABILITIES: [Ability; 9] = [
+const ABILITIES: [Ability; 10] = [
+    Ability::PartialDecisions,
     Ability::RefusedTools,
     Ability::ExactArguments,
     Ability::Policies,

@@ -39,7 +39,8 @@ pub(super) fn cases() -> Vec<Case> {
                 "Opposite decisions sent one by one each reach their own call",
                 different(),
                 Timing::OneByOne,
-            ),
+            )
+            .needs(Ability::PartialDecisions),
             case(
                 "08/crossed-same-tool",
                 "Opposite decisions on two calls to one tool are kept apart",

@@ -65,7 +65,8 @@ pub(super) fn cases() -> Vec<Case> {
             "An approval that a message overtakes does not vanish",
             &["AGT-31", "AGT-38"],
             overtaken_approval,
-        ),
+        )
+        .needs(Ability::PartialDecisions),
         Case::agent(
             "24/many-steps",
             "A turn of many steps, or a limit on them, leaves no call open",

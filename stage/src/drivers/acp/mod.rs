@@ -78,6 +78,7 @@ fn greeting(result: &Value, settings: &Settings) -> Judged<Greeting> {
         Ability::AlwaysAllow,
         Ability::EchoesResults,
         Ability::ExactArguments,
+        Ability::PartialDecisions,
     ];
     abilities
         .extend((result["agentCapabilities"]["loadSession"] == true).then_some(Ability::Restore));

@@ -46,8 +46,8 @@ impl AgUi {
     /// The calls that an interrupt asks about: the one that it names, or those whose markers it holds.
     fn questions(&self, interrupt: &Value, page: &Page, stand_ins: &StandIns) -> Vec<Question> {
         let (id, call_id) = (text(interrupt, "id"), interrupt["toolCallId"].as_str());
-        let calls = page.messages.iter().filter_map(|it| it["toolCalls"].as_array()).flatten();
-        let named = calls.filter(|call| call["id"].as_str() == call_id).next_back().map(|call| {
+        let mut calls = page.messages.iter().filter_map(|it| it["toolCalls"].as_array()).flatten();
+        let named = calls.rfind(|call| call["id"].as_str() == call_id).map(|call| {
             ToolCall::new(text(&call["function"], "name"), text(&call["function"], "arguments"))
         });
         let whole = ToolCall::new(Question::UNNAMED, interrupt);

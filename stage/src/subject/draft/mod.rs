@@ -42,7 +42,9 @@ pub struct Draft {
     pub text: String,
     /// A line on each tool that the app offers.
     pub tools: Vec<String>,
-    /// Variables of the app's that seem to name a service, and that it does not set.
+    /// Variables of the app's that seem to name a service, and that it sets to `{effects}`.
+    pub pointed_services: Vec<String>,
+    /// Such variables that it has only as comments.
     pub unset_services: Vec<String>,
 }
 
@@ -60,7 +62,20 @@ impl Given {
         }
         let mut unset_services = variables::of_services(folder);
         unset_services.retain(|name| !self.env.contains_key(name));
-        let (driver, found) = survey::survey(&self, folder, proofrail, timeout)?;
+        let (driver, mut found) = survey::survey(&self, folder, proofrail, timeout)?;
+        let mut pointed_services = Vec::new();
+        if !is_pointed(&found) && !unset_services.is_empty() {
+            let mut guess = Self { driver: Some(driver), ..self.clone() };
+            guess
+                .env
+                .extend(unset_services.iter().map(|name| (name.clone(), "{effects}".to_owned())));
+            // If one of them names the model, this leads nowhere, and the choice is the user's.
+            let again = survey::survey(&guess, folder, proofrail, timeout).ok();
+            if let Some((_, again)) = again.filter(|(_, again)| is_pointed(again)) {
+                (self, found) = (guess, again);
+                std::mem::swap(&mut pointed_services, &mut unset_services);
+            }
+        }
         let mut text = self.head(driver);
         text.extend(unset_services.iter().map(|name| format!("# {name} = \"{{effects}}\"\n")));
         let mut tools = Vec::new();
@@ -72,7 +87,7 @@ impl Given {
             tools.push(format!("{}: {asks}{left_out}", tool.name));
             text += &table(tool, omission);
         }
-        Ok(Draft { text, tools, unset_services })
+        Ok(Draft { text, tools, pointed_services, unset_services })
     }
 
     /// The file without its tools. It ends inside `[env]`.
@@ -95,15 +110,19 @@ impl Given {
     }
 }
 
+/// Whether an approved call has reached `{effects}`.
+fn is_pointed(found: &[Found]) -> bool {
+    found.iter().any(|tool| tool.policy == Policy::Ask && tool.has_arrived)
+}
+
 /// For each tool, why the checks should not call it.
 fn omissions(found: &[Found]) -> Vec<Option<&'static str>> {
-    let is_pointed = found.iter().any(|tool| tool.policy == Policy::Ask && tool.has_arrived);
     let (mut gated, mut allowed) = (0..GATED_TOOLS, 0..1);
     let omission = |tool: &Found| {
         let room = if tool.policy == Policy::Ask { &mut gated } else { &mut allowed };
         if !tool.sample.has_marker {
             Some("no argument has room for {marker}")
-        } else if is_pointed && !tool.has_arrived {
+        } else if is_pointed(found) && !tool.has_arrived {
             Some("its call did not reach {effects}")
         } else {
             room.next().is_none().then_some("the checks need no more tools of its kind")

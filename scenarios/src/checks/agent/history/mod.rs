@@ -178,6 +178,7 @@ impl Step {
             (Ability::MessageIds, *action == Action::Resend),
             (Ability::MessageWithDecisions, matches!(action, Action::DecideWithMessage(_))),
             (Ability::EditedArguments, choices.contains(&Choice::Edit)),
+            (Ability::PartialDecisions, choices.contains(&Choice::Leave)),
             (Ability::AlwaysAllow, choices.contains(&Choice::Always)),
             (
                 Ability::Cancel,
