@@ -158,6 +158,11 @@ impl StandIns {
         self.found_in(&call.arguments).into_iter().map(read).collect()
     }
 
+    /// Whether this is a scripted call, and no changed form of one.
+    pub(crate) fn is_scripted(&self, call: &ToolCall) -> bool {
+        lock(&self.state).made.iter().any(|made| made.scripted == *call)
+    }
+
     /// A shown call that has lost its marker, under the stage's name for its tool's last call.
     pub(crate) fn unmarked(&self, call: ToolCall) -> ToolCall {
         let state = lock(&self.state);

@@ -51,9 +51,15 @@ impl AgUi {
             ToolCall::new(text(&call["function"], "name"), text(&call["function"], "arguments"))
         });
         let whole = ToolCall::new(Question::UNNAMED, interrupt);
-        let marked = |call| Some(stand_ins.shown_by(call)).filter(|calls| !calls.is_empty());
-        let calls = named.as_ref().and_then(marked).or_else(|| marked(&whole));
-        let calls = calls.unwrap_or_else(|| vec![stand_ins.unmarked(named.unwrap_or(whole))]);
+        let (by_id, held) =
+            (named.as_ref().map(|it| stand_ins.shown_by(it)), stand_ins.shown_by(&whole));
+        let by_id = by_id.unwrap_or_default();
+        // Two calls may share an id, and the page then has only the later one.
+        let is_another = matches!((&by_id[..], &held[..]), ([named], [held]) if stand_ins.is_scripted(named) && named != held);
+        let mut calls = if by_id.is_empty() || is_another { held } else { by_id };
+        if calls.is_empty() {
+            calls.push(stand_ins.unmarked(named.unwrap_or(whole)));
+        }
         let takes_note = match &self.rejection {
             Some(custom) => custom.to_string().contains(NOTE),
             None => interrupt["responseSchema"]["properties"].get("reason").is_some(),
@@ -196,6 +202,33 @@ mod tests {
         assert_eq!(listing.resume(&answers)[0]["payload"]["decisions"], decisions);
         let plain = AgUi { approval: None, rejection: None }.resume(&answers);
         assert_eq!((plain.len(), &plain[0]["payload"]["approved"]), (1, &json!(false)));
+    }
+
+    #[test]
+    fn interrupts_that_share_a_call_id_are_known_by_their_markers() {
+        let tool =
+            json!({ "name": "refund", "policy": "ask", "arguments": { "order": "{marker}" } });
+        let roles = [crate::ToolSpec::new("pay", "", Value::Null, crate::Policy::Ask)];
+        let tools = vec![serde_json::from_value(tool).unwrap()];
+        let stand_ins = StandIns::new(tools, &roles, crate::Trace::default());
+        let calls = [5, 900].map(|amount| ToolCall::new("pay", json!({ "amount": amount })));
+        let (mut events, mut interrupts) = (Vec::new(), Vec::new());
+        for (index, call) in calls.iter().enumerate() {
+            let arguments = stand_ins.make(call).unwrap().own.arguments;
+            events.push(
+                json!({ "type": "TOOL_CALL_START", "toolCallId": "C", "toolCallName": "refund" }),
+            );
+            events.push(json!({ "type": "TOOL_CALL_ARGS", "toolCallId": "C", "delta": arguments }));
+            interrupts.push(
+                json!({ "id": format!("I{index}"), "toolCallId": "C", "message": arguments }),
+            );
+        }
+        events.push(json!({ "type": "RUN_FINISHED", "outcome": { "interrupts": interrupts } }));
+        let mut page = Page::new();
+        AgUi { approval: None, rejection: None }
+            .read(&mut page, &events, None, &stand_ins)
+            .unwrap();
+        assert_eq!(page.questions.into_iter().map(|it| it.call).collect::<Vec<_>>(), calls);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use crate::call::ToolCall;
 use crate::stand_ins::StandIns;
 
 const REQUESTED: &str = "approval-requested";
+const BROKEN_OFF: [&str; 4] = ["error", "interrupted", "length", "content-filter"];
 
 pub(super) struct AiSdk;
 
@@ -67,9 +68,15 @@ impl Protocol for AiSdk {
             page.messages.push(message);
         }
         applied?;
-        match cut.filter(|_| events.iter().all(|event| event["type"] != "finish")) {
-            Some(cause) => Err(cause.to_owned()),
-            None => Ok(answer),
+        let reason =
+            events.iter().rfind(|it| it["type"] == "finish").map(|it| text(it, "finishReason"));
+        match (reason, cut) {
+            (None, Some(cause)) => Err(cause.to_owned()),
+            // The page is told that the answer broke off, and still shows any question.
+            (Some(reason), _) if BROKEN_OFF.contains(&reason) && page.questions.is_empty() => {
+                Err(format!("its reply ended with the finish reason {reason}"))
+            }
+            _ => Ok(answer),
         }
     }
 }
@@ -227,5 +234,25 @@ impl Draft {
             }
         };
         self.parts.iter().filter(|part| part["state"] == REQUESTED).map(question).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::Trace;
+
+    #[test]
+    fn a_finish_reason_that_tells_of_a_broken_answer_is_an_error() {
+        let stand_ins = StandIns::new(Vec::new(), &[], Trace::default());
+        for (reason, is_whole) in [("stop", true), ("interrupted", false), ("length", false)] {
+            let events = [
+                json!({ "type": "text-start", "id": "0" }),
+                json!({ "type": "text-delta", "id": "0", "delta": "Hello" }),
+                json!({ "type": "finish", "finishReason": reason }),
+            ];
+            let answer = AiSdk.read(&mut Page::new(), &events, None, &stand_ins).ok();
+            assert_eq!(answer.as_deref(), is_whole.then_some("Hello"), "{reason}");
+        }
     }
 }
