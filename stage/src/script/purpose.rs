@@ -3,6 +3,7 @@
 use proofrail_wires::{Message, Request, Role};
 
 use crate::journal::{Execution, Purpose, message_holds};
+use crate::turns::GO_ON;
 
 const SUMMARY_WORDS: [&str; 5] = ["summar", "compact", "compress", "distil", "condens"];
 /// A request for a title says so at its start, and may go on to speak of summing up.
@@ -35,8 +36,14 @@ pub(super) fn inferred(request: &Request, context: &Context) -> Purpose {
     let is_history = |message| Execution::has_marker_in(message) || is_our_summary(message);
     let holds_history = request.messages.iter().any(is_history);
     let is_summary = if context.offers_the_stage {
-        let instruction = last.filter(|it| context.is_filling && !is_our_summary(it));
-        instruction.is_some_and(|it| asks_for_a_summary(&it.text))
+        // Some wires join the last summary, the user's words and the instruction into one message.
+        let after_summary = |text: &str| {
+            let rest = context.summary.and_then(|summary| text.split_once(summary));
+            rest.and_then(|(_, rest)| rest.rsplit_once(GO_ON)).is_some_and(|it| asks_for_a_summary(it.1))
+        };
+        last.filter(|_| context.is_filling).is_some_and(|it| {
+            if is_our_summary(it) { after_summary(&it.text) } else { asks_for_a_summary(&it.text) }
+        })
     } else {
         let system = request.messages.iter().filter(|message| !is_said(message));
         let mut instructions = system.chain(last).map(|message| &message.text);
@@ -84,6 +91,13 @@ mod tests {
         let context =
             Context { offers_the_stage: true, is_filling: true, summary: Some("The codes so far") };
         assert_eq!(inferred(&Request { messages, ..Request::default() }, &context), Summary);
+    }
+
+    #[test]
+    fn an_instruction_can_share_a_message_with_the_last_summary() {
+        let joined = "The summary: The codes so far\nPlease go on.";
+        assert_eq!(purpose(true, true, "", joined), Conversation);
+        assert_eq!(purpose(true, true, "", &format!("{joined}\nWrite a summary.")), Summary);
     }
 
     #[test]
