@@ -21,7 +21,7 @@ pub use fault::{Fault, ToolFault};
 pub use names::Wrapper;
 pub use person::Person;
 pub use summariser::fact_marker;
-pub use turn::Turn;
+pub use turn::{CLOSING, Turn};
 
 use self::names::Names;
 use self::repeats::Repeats;

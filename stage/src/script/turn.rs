@@ -6,6 +6,9 @@ use super::fault::Fault;
 use super::names::Names;
 use crate::call::ToolCall;
 
+/// What the model says when it has nothing more to do.
+pub const CLOSING: &str = "That is all.";
+
 /// What the model answers to one request.
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
@@ -23,9 +26,9 @@ impl Turn {
         Self { text: text.to_owned(), ..Self::default() }
     }
 
-    /// What the model says when it has nothing more to do.
+    /// [`CLOSING`] alone.
     pub fn closing() -> Self {
-        Self::saying("That is all.")
+        Self::saying(CLOSING)
     }
 
     /// Calls alone.

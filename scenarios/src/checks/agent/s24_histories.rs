@@ -1,6 +1,6 @@
 //! Scenario 24: a run's history is whole and its own, whichever process has it.
 
-use proofrail_stage::script::{Turn, fact_marker};
+use proofrail_stage::script::{CLOSING, Turn, fact_marker};
 use proofrail_stage::turns::{Pause, UserMessage};
 use proofrail_stage::{Ability, Judged, require};
 
@@ -105,8 +105,15 @@ fn at_once(rig: &mut Rig) -> Judged {
     rig.script.hold_model(true);
     rig.begin(UserMessage::new(RUN, "One thing: ONE1QZ."))?;
     rig.await_stage("a model request", |record| record.turns() > turns)?;
-    rig.race(UserMessage::new(RUN, "Another thing: TWO2QZ."))?;
-    go_on_remembering(rig, RUN)
+    let outcomes = rig.race(UserMessage::new(RUN, "Another thing: TWO2QZ."))?;
+    // One reply may answer both messages.
+    let answered = outcomes.iter().filter(|outcome| outcome.done().is_ok()).count();
+    let answers = answered.min(rig.record().turns() - turns);
+    go_on_remembering(rig, RUN)?;
+    let request = rig.record().last_request()?;
+    let kept: usize = request.messages().iter().map(|it| it.text.matches(CLOSING).count()).sum();
+    let problem = "an answer that the user was given was overwritten";
+    require(kept >= answers, problem, format_args!("{answers} in the history"), kept)
 }
 
 fn rejection_during_act(rig: &mut Rig) -> Judged {
