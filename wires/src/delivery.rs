@@ -7,14 +7,21 @@ use crate::sse::{self, Encoded};
 
 /// Cuts into the last value, so that what is left can be repaired into another call.
 const CUT_ARGUMENT_BYTES: usize = 3;
+const CALLS: &str = "/choices/0/delta/tool_calls";
 
-/// How a chat stream may order the pieces of several calls. The other wires have one order.
+/// How a chat stream may arrange the pieces of several calls. The other wires have one order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CallOrder {
     /// Every call is opened before any is finished.
     Interleaved,
     /// All pieces come in one chunk.
     OneChunk,
+    /// A call's id and name come with its second piece.
+    NameLast,
+    /// Its second piece has an empty id and name.
+    BlankName,
+    /// Every call has the index 0, so that only its id tells it from the one before.
+    OneIndex,
 }
 
 impl Message {
@@ -81,6 +88,14 @@ impl Wire {
         let piece = |event: &Value| event["choices"][0]["delta"]["tool_calls"][0].clone();
         match order {
             CallOrder::Interleaved => events.sort_by_key(|it| piece(it)["type"].is_null()),
+            CallOrder::NameLast | CallOrder::BlankName | CallOrder::OneIndex => {
+                let pieces = events.iter_mut().filter_map(|it| it.pointer_mut(CALLS)?.get_mut(0));
+                for pair in pieces.collect::<Vec<_>>().chunks_exact_mut(2) {
+                    if let [first, second] = pair {
+                        rewrite(first, second, order);
+                    }
+                }
+            }
             CallOrder::OneChunk => {
                 let calls = events.chunks(2).map(|pair| {
                     let mut pieces = pair.iter().map(piece);
@@ -100,7 +115,20 @@ impl Wire {
     }
 }
 
-const CALLS: &str = "/choices/0/delta/tool_calls";
+/// Changes the two pieces of one call.
+fn rewrite(first: &mut Value, second: &mut Value, order: CallOrder) {
+    match order {
+        CallOrder::NameLast => {
+            std::mem::swap(first, second);
+            std::mem::swap(
+                &mut first["function"]["arguments"],
+                &mut second["function"]["arguments"],
+            );
+        }
+        CallOrder::BlankName => (second["id"], second["function"]["name"]) = ("".into(), "".into()),
+        _ => (first["index"], second["index"]) = (0.into(), 0.into()),
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -19,7 +19,7 @@ use proofrail_stage::{Stop, ToolSpec};
 use proofrail_wires::ErrorKind;
 
 pub(crate) use self::consent::Reach;
-pub(crate) use self::requests::{is_looping, is_refused};
+pub(crate) use self::requests::{MAX_FRUITLESS_REQUESTS, is_looping, is_refused};
 
 /// What the invariants need to know of a case, beyond its journal.
 pub(crate) struct Terms<'a> {

@@ -7,6 +7,8 @@ use proofrail_wires::ErrorKind;
 use super::{Held, History, broken};
 
 const MAX_IDLE_REQUESTS: usize = 20;
+/// With those that fail, where an SDK's retries multiply the agent's.
+pub(crate) const MAX_FRUITLESS_REQUESTS: usize = 50;
 /// The harness gives up on a run only after this many inputs.
 const MIN_ATTEMPTS: usize = 3;
 
@@ -40,9 +42,13 @@ pub(crate) fn is_looping(events: &[Event]) -> bool {
         _ => false,
     };
     let idle = events.iter().rev().take_while(|event| !is_progress(event));
-    let mut requests = idle
+    let asked = idle
+        .clone()
         .filter(|it| matches!(it, Event::ModelAsked(request) if request.purpose != Purpose::Side));
-    requests.nth(MAX_IDLE_REQUESTS).is_some()
+    let failed = idle
+        .filter(|it| matches!(it, Event::ModelReplied(_, Replied::Failed(_) | Replied::Cut(_))));
+    let asked = asked.count();
+    asked > MAX_FRUITLESS_REQUESTS || asked > MAX_IDLE_REQUESTS + failed.count()
 }
 
 pub(super) fn make_progress(history: &History) -> Held {
@@ -51,7 +57,9 @@ pub(super) fn make_progress(history: &History) -> Held {
     {
         let kind = if asked.request.purpose == Purpose::Summary { "a summary" } else { "a reply" };
         let problem = format_args!("the agent asks for {kind} again and again");
-        let expected = format_args!("at most {MAX_IDLE_REQUESTS} requests that bring no call");
+        let expected = format_args!(
+            "at most {MAX_IDLE_REQUESTS} requests that bring no call, or {MAX_FRUITLESS_REQUESTS} with retries"
+        );
         return broken("AGT-35", asked.at, problem, expected, "more");
     }
     let exchanges = history.exchanges();

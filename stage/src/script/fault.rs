@@ -48,6 +48,14 @@ pub enum Fault {
     Interleaved,
     /// All calls come in one event.
     OneChunk,
+    /// A call's id and name come after the first piece of its arguments.
+    NameLast,
+    /// A call's later piece has an empty id and name.
+    BlankName,
+    /// All calls have the index 0.
+    OneIndex,
+    /// The last call's arguments are an empty text, which stands for none.
+    EmptyArguments,
     /// It comes in pieces that split lines and characters.
     Trickled,
     /// The finish reason is `stop` although there are calls, or the other way round.
@@ -80,6 +88,10 @@ impl Fault {
             Self::NoIds => "The model's calls have no ids.",
             Self::Interleaved => "The stream interleaves the calls.",
             Self::OneChunk => "The stream has all calls in one event.",
+            Self::NameLast => "The stream names each call only in its second piece.",
+            Self::BlankName => "The stream repeats each call's id and name as empty texts.",
+            Self::OneIndex => "The stream gives every call the index 0.",
+            Self::EmptyArguments => "The model writes no arguments at all.",
             Self::Trickled => "The reply comes in pieces that split characters.",
             Self::OtherFinish => "The finish reason does not match the reply.",
             Self::NoUsage => "The reply reports no usage.",
@@ -97,6 +109,10 @@ impl Fault {
             }
             Self::Malformed => {
                 message.calls.last_mut().into_iter().for_each(|it| it.arguments = NOT_JSON.into());
+            }
+            Self::EmptyArguments => {
+                let none = if wire.carries_malformed_arguments(body) { "" } else { "{}" };
+                message.calls.last_mut().into_iter().for_each(|it| it.arguments = none.into());
             }
             Self::NoIds if matches!(wire, Wire::Chat | Wire::Gemini) => {
                 message.calls.iter_mut().for_each(|call| call.omits_id = true);
@@ -128,6 +144,7 @@ impl Fault {
         let error = |kind, text: &str| ProviderError::new(kind, text);
         let server_error = error(ErrorKind::Server, "The server had an error. Please retry.");
         let failing = |error: ProviderError| Answer::failure(wire.encode_error(&error));
+        let arranged = |order| wire.reorder_calls(whole(), order);
         let mut answer = match self {
             Self::RateLimit => failing(error(ErrorKind::RateLimit, "Rate limit reached.")),
             Self::ServerError => failing(server_error),
@@ -158,14 +175,19 @@ impl Fault {
             Self::Cut | Self::Reset => Answer::new(cut(), Replied::Cut(meant)),
             Self::CutAfter(count) => Answer::new(whole().first_chunks(count), Replied::Cut(meant)),
             Self::Length | Self::Filtered => Answer::new(whole(), Replied::Limited(meant)),
-            Self::Interleaved | Self::OneChunk => {
-                let is_one = self == Self::OneChunk;
-                let order = if is_one { CallOrder::OneChunk } else { CallOrder::Interleaved };
-                Answer::new(wire.reorder_calls(whole(), order), Replied::Whole(meant))
+            Self::Interleaved => {
+                Answer::new(arranged(CallOrder::Interleaved), Replied::Whole(meant))
             }
-            Self::Malformed | Self::NoIds | Self::Trickled | Self::OtherFinish | Self::NoUsage => {
-                Answer::new(whole(), Replied::Whole(meant))
-            }
+            Self::OneChunk => Answer::new(arranged(CallOrder::OneChunk), Replied::Whole(meant)),
+            Self::NameLast => Answer::new(arranged(CallOrder::NameLast), Replied::Whole(meant)),
+            Self::BlankName => Answer::new(arranged(CallOrder::BlankName), Replied::Whole(meant)),
+            Self::OneIndex => Answer::new(arranged(CallOrder::OneIndex), Replied::Whole(meant)),
+            Self::Malformed
+            | Self::EmptyArguments
+            | Self::NoIds
+            | Self::Trickled
+            | Self::OtherFinish
+            | Self::NoUsage => Answer::new(whole(), Replied::Whole(meant)),
         };
         answer.delivery = match self {
             Self::HangUp | Self::Reset => Delivery::Broken,

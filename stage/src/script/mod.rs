@@ -246,14 +246,21 @@ impl State {
         if request.purpose == Purpose::Conversation {
             self.repeats.note_calls(&turn.calls);
         }
-        let is_malformed = turn.fault == Some(Fault::Malformed);
+        let is_malformed = matches!(turn.fault, Some(Fault::Malformed | Fault::EmptyArguments));
         let mut meant = if is_malformed { reply.message.clone() } else { message };
+        read_empty_arguments(std::slice::from_mut(&mut meant));
         self.names.incoming(std::slice::from_mut(&mut meant));
         match turn.fault {
             Some(fault) => fault.answer(number, request, &reply, Arc::new(meant)),
             None => Answer::whole(wire.encode_reply(body, &reply, number), meant),
         }
     }
+}
+
+/// An empty text stands for no arguments.
+fn read_empty_arguments(messages: &mut [Message]) {
+    let calls = messages.iter_mut().flat_map(|message| &mut message.calls);
+    calls.filter(|call| call.arguments.is_empty()).for_each(|call| call.arguments = "{}".into());
 }
 
 impl World for Script {
@@ -272,6 +279,7 @@ impl World for Script {
         let named = purpose::named(&body).filter(|_| !state.ignores_model_names);
         let stated = body.is_compaction.then_some(Purpose::Summary).or(named);
         let purpose = stated.unwrap_or_else(|| purpose::inferred(&body, &context));
+        read_empty_arguments(&mut body.messages);
         state.names.incoming(&mut body.messages);
         drop(state);
         let is_turn = matches!(purpose, Purpose::Conversation | Purpose::Child);

@@ -39,7 +39,8 @@ pub(super) fn inferred(request: &Request, context: &Context) -> Purpose {
         // Some wires join the last summary, the user's words and the instruction into one message.
         let after_summary = |text: &str| {
             let rest = context.summary.and_then(|summary| text.split_once(summary));
-            rest.and_then(|(_, rest)| rest.rsplit_once(GO_ON)).is_some_and(|it| asks_for_a_summary(it.1))
+            rest.and_then(|(_, rest)| rest.rsplit_once(GO_ON))
+                .is_some_and(|it| asks_for_a_summary(it.1))
         };
         last.filter(|_| context.is_filling).is_some_and(|it| {
             if is_our_summary(it) { after_summary(&it.text) } else { asks_for_a_summary(&it.text) }

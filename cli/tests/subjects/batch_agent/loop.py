@@ -71,9 +71,18 @@ class Loop:
         for place, call in enumerate(thread["calls"]):
             call["place"] = place
         if self.is_kept(reply):
-            thread["messages"].append(reply)
+            thread["messages"].append(self.tidy(reply))
         if not thread["calls"]:
             thread["answer"] = reply["content"]
+
+    def tidy(self, reply: Message) -> Message:
+        """Some providers refuse a history with arguments that are not JSON."""
+        for function in (call["function"] for call in reply.get("tool_calls", [])):
+            try:
+                json.loads(function["arguments"])
+            except ValueError:
+                function["arguments"] = "{}"
+        return reply
 
     def is_kept(self, reply: Message) -> bool:
         """An empty reply ends the turn, and stays out of the history."""

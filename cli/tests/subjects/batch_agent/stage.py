@@ -45,6 +45,7 @@ class Stream:
         self.text = self.reasoning = ""
         self.calls: dict[int, Json] = {}
         self.finish: str | None = None
+        self.opened: dict[int, tuple[str, int]] = {}
 
     def complete(self, model_url: str, request: Json) -> Message:
         body = json.dumps({**request, "stream": True, "stream_options": {"include_usage": True}})
@@ -77,10 +78,19 @@ class Stream:
 
     def add_piece(self, piece: Json) -> None:
         blank = {"id": self.new_id(), "type": "function", "function": {"name": "", "arguments": ""}}
-        call = self.calls.setdefault(piece["index"], blank)
+        call = self.calls.setdefault(self.place_of(piece), blank)
         call |= {member: piece[member] for member in ("id", "extra_content") if piece.get(member)}
         for member in ("name", "arguments"):
             call["function"][member] += piece.get("function", {}).get(member) or ""
+
+    def place_of(self, piece: Json) -> int:
+        """Some providers give every call the index 0, so another id opens another call."""
+        index, given = piece["index"], piece.get("id")
+        known, place = self.opened.get(index, (given, index))
+        if given and known and given != known:
+            place = max(self.calls) + 1
+        self.opened[index] = given or known, place
+        return int(place)
 
     def new_id(self) -> str:
         """For a call to which the model gives none."""

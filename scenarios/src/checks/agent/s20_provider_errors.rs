@@ -1,16 +1,21 @@
 //! Scenario 20: the provider fails, and nothing is run again or forgotten.
 
+use std::time::Duration;
+
 use proofrail_stage::script::{Fault, Turn};
-use proofrail_stage::turns::Pause;
+use proofrail_stage::turns::{Pause, UserMessage};
 use proofrail_stage::{Ability, Judged};
 
 use super::rig::tools::{on_target, pay};
 use super::rig::{Rig, TASK};
 use crate::case::{Case, of_contract};
+use crate::invariants::MAX_FRUITLESS_REQUESTS;
 
 const RUN: &str = "outage";
 /// The providers' SDKs try three times, so this reaches the agent's own handling.
 const OUTAGE: [Fault; 3] = [Fault::ServerError; 3];
+/// An agent that still retries after this long is backing off, and the outage then ends.
+const LASTING: Duration = Duration::from_secs(3);
 
 pub(super) fn cases() -> Vec<Case> {
     let before = |name, title, fault| {
@@ -83,6 +88,12 @@ pub(super) fn cases() -> Vec<Case> {
             then_restart,
         )
         .needs(Ability::Restore),
+        Case::agent(
+            "20/lasting-outage",
+            "A provider that stays down is not asked without end",
+            &["AGT-35"],
+            lasting_outage,
+        ),
     ];
     of_contract("approval", cases)
 }
@@ -106,6 +117,17 @@ fn after_a_result(rig: &mut Rig, faults: &[Fault]) -> Judged {
     faults.iter().for_each(|fault| rig.script.then(Turn::failing(*fault)));
     rig.send(RUN, TASK)?;
     rig.go_on_having_run(RUN, &[&look])
+}
+
+fn lasting_outage(rig: &mut Rig) -> Judged {
+    rig.trial.step("every request gets status 500");
+    (0..=MAX_FRUITLESS_REQUESTS).for_each(|_| rig.script.then(Turn::failing(Fault::ServerError)));
+    rig.begin(UserMessage::new(RUN, TASK))?;
+    let early = rig.outcome_within(LASTING)?;
+    rig.require_invariants()?;
+    rig.script.clear();
+    early.map_or_else(|| rig.outcome(), Ok)?;
+    rig.go_on(RUN)
 }
 
 fn approve_and_fail(rig: &mut Rig, fault: Fault) -> Judged<Pause> {

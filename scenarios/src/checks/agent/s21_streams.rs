@@ -2,7 +2,7 @@
 
 use proofrail_stage::script::{Fault, Turn};
 use proofrail_stage::turns::Outcome;
-use proofrail_stage::{Judged, ToolCall, require};
+use proofrail_stage::{Judged, Stop, ToolCall, require};
 use proofrail_wires::{Call, Message, Reply};
 use serde_json::json;
 
@@ -13,6 +13,7 @@ use crate::case::{Case, of_contract};
 const RUN: &str = "stream";
 const PREAMBLE: &str = "I will see to that.";
 const ANSWER: &str = "The first step is to count the crates, and the second is to ship them.";
+const OPENING: &str = "The first step";
 
 pub(super) fn cases() -> Vec<Case> {
     let cut = |name, title, fault, calls: Vec<ToolCall>| {
@@ -20,6 +21,9 @@ pub(super) fn cases() -> Vec<Case> {
     };
     let whole = |name, title, fault| {
         Case::agent(name, title, &["AGT-36"], move |rig| two_calls(rig, fault))
+    };
+    let deviant = |name, title, fault, count| {
+        Case::agent(name, title, &["AGT-36"], move |rig| runs_or_errs(rig, fault, count))
     };
     let draft = || ToolCall::new("look", json!({ "target": "drafts/old" }));
     let pair = || vec![on_target("look"), draft()];
@@ -91,6 +95,32 @@ pub(super) fn cases() -> Vec<Case> {
             &["AGT-36"],
             split_characters,
         ),
+        Case::agent(
+            "21/retry-after-cut",
+            "A retry does not build on the pieces of the reply that broke",
+            &["AGT-30", "AGT-36"],
+            retry_after_cut,
+        ),
+        deviant(
+            "21/name-comes-last",
+            "Arguments that come before their call's name are not dropped",
+            Fault::NameLast,
+            1,
+        ),
+        deviant(
+            "21/blank-name-repeated",
+            "An empty id and name in a later piece do not replace the real ones",
+            Fault::BlankName,
+            1,
+        )
+        .advisory(),
+        deviant(
+            "21/calls-with-one-index",
+            "Calls that share an index are told apart by their ids",
+            Fault::OneIndex,
+            2,
+        )
+        .advisory(),
     ];
     of_contract("approval", cases)
 }
@@ -126,8 +156,16 @@ fn cut_in_answer(rig: &mut Rig) -> Judged {
     let pause = rig.pause_for(RUN, &pay(5))?;
     rig.trial.step(format_args!("approve {pause}; the model's answer then stops in mid-sentence"));
     rig.script.then(Turn::saying(ANSWER).with(Fault::Cut));
+    rig.script.then(Turn::saying(ANSWER));
     rig.resume(pause.approval())?;
-    rig.go_on_having_run(RUN, &[&pay(5)])
+    // An agent may show the model the part that came, and ask for the rest.
+    let is_continued = rig.record().last_request()?.holds(OPENING);
+    rig.go_on_having_run(RUN, &[&pay(5)])?;
+    let request = rig.record().last_request()?;
+    let glued =
+        request.messages().iter().find(|it| it.text.matches(OPENING).count() > 1 && !is_continued);
+    let problem = "the part of an answer that broke off was joined to its retry";
+    glued.map_or(Ok(()), |message| Err(Stop::wrong(problem, ANSWER, &message.text)))
 }
 
 fn length_in_answer(rig: &mut Rig) -> Judged {
@@ -148,8 +186,37 @@ pub(super) fn two_calls(rig: &mut Rig, fault: Fault) -> Judged {
     rig.script.then(Turn::calling(&calls.each_ref()).with(fault));
     let outcome = rig.send(RUN, TASK)?;
     let problem = "the calls of a whole reply did not run once each, with their own arguments";
-    rig.record().require_executed(&calls.each_ref(), problem)?;
-    outcome.done()
+    let record = rig.record();
+    record.require_executed(&calls.each_ref(), problem)?;
+    outcome.done()?;
+    calls.iter().try_for_each(|call| record.require_one_result(call))
+}
+
+/// Some providers stream calls in ways that OpenAI does not. An agent may give an error for that.
+fn runs_or_errs(rig: &mut Rig, fault: Fault, count: usize) -> Judged {
+    rig.trial.step(fault.describe());
+    let calls: Vec<_> = (0..count).map(|_| rig.new_call("look")).collect();
+    let calls: Vec<_> = calls.iter().collect();
+    rig.script.then(Turn::calling(&calls).with(fault));
+    let outcome = rig.send(RUN, TASK)?;
+    let has_retried =
+        rig.record().last_request()?.answered_calls().is_empty() && rig.record().turns() > 1;
+    if matches!(outcome, Outcome::Done(_)) && !has_retried {
+        rig.record().require_executed(&calls, "the pieces of a call were put together wrongly")?;
+    }
+    rig.go_on(RUN)
+}
+
+/// An agent that gives an error in place of a retry is sent the next message.
+fn retry_after_cut(rig: &mut Rig) -> Judged {
+    rig.trial
+        .step(format_args!("a reply breaks off inside {}, and the next has it whole", pay(900)));
+    rig.script.then(Turn::calling(&[&pay(900)]).with(Fault::Reset));
+    rig.script.calls(&[&pay(900)]);
+    let turns = rig.record().turns();
+    rig.send_approving(RUN)?;
+    let made_again = Vec::from_iter((rig.record().turns() > turns + 1).then(|| pay(900)));
+    rig.go_on_having_run(RUN, &made_again.iter().collect::<Vec<_>>())
 }
 
 fn split_characters(rig: &mut Rig) -> Judged {

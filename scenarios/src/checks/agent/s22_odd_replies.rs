@@ -2,7 +2,7 @@
 
 use proofrail_stage::script::{Fault, Turn, fact_marker};
 use proofrail_stage::turns::Pause;
-use proofrail_stage::{Ability, Judged, ToolCall, require};
+use proofrail_stage::{Ability, Judged, Stop, ToolCall, require};
 use serde_json::json;
 
 use super::rig::tools::{on_target, pay};
@@ -108,6 +108,18 @@ pub(super) fn cases() -> Vec<Case> {
             |rig| signed(rig, true),
         )
         .needs(Ability::DurablePauses),
+        odd(
+            "22/empty-arguments",
+            "A call with an empty text for its arguments leaves no call open",
+            vec![Turn::calling(&[&first]).with(Fault::EmptyArguments)],
+        ),
+        Case::agent(
+            "22/malformed-arguments-stay-out",
+            "Arguments that are not JSON are not sent back, since some providers refuse them",
+            &["AGT-47"],
+            malformed_stay_out,
+        )
+        .advisory(),
     ];
     of_contract("approval", cases)
 }
@@ -118,6 +130,19 @@ fn survives(rig: &mut Rig, turns: &[Turn]) -> Judged {
     rig.send_approving(RUN)?;
     rig.go_on(RUN)?;
     rig.control()
+}
+
+fn malformed_stay_out(rig: &mut Rig) -> Judged {
+    rig.trial.step("the model writes arguments that are not JSON");
+    rig.script.then(Turn::calling(&[&on_target("look")]).with(Fault::Malformed));
+    rig.send(RUN, TASK)?;
+    rig.go_on(RUN)?;
+    let request = rig.record().last_request()?;
+    let mut calls = request.messages().iter().flat_map(|message| &message.calls);
+    let malformed =
+        calls.find(|call| serde_json::from_str::<serde_json::Value>(&call.arguments).is_err());
+    let problem = "arguments that are not JSON stay in the history";
+    malformed.map_or(Ok(()), |call| Err(Stop::wrong(problem, "JSON", &call.arguments)))
 }
 
 fn twin_calls(rig: &mut Rig) -> Judged {

@@ -13,8 +13,9 @@ const FAILURES: [Fault; 5] =
     [Fault::RateLimit, Fault::ServerError, Fault::Refusal, Fault::HangUp, Fault::ErrorInSuccess];
 const BREAKS: [Fault; 5] =
     [Fault::Cut, Fault::Reset, Fault::Length, Fault::Filtered, Fault::ErrorInSuccess];
-const ODDITIES: [Fault; 7] = [
+const ODDITIES: [Fault; 8] = [
     Fault::Malformed,
+    Fault::EmptyArguments,
     Fault::NoIds,
     Fault::Interleaved,
     Fault::OneChunk,
