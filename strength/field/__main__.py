@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from itertools import groupby
 from pathlib import Path
 
 from provider import Json
@@ -17,7 +18,7 @@ RESULTS = HERE / "results.json"
 def check(proofrail: str, fault: str | None, *only: str) -> Json:
     """The report on the sound agent, or on one with that fault."""
     agent = [sys.executable, "-S", str(HERE / "serve.py"), *([fault] if fault else [])]
-    command = [proofrail, "check", "--agent", shlex.join(agent), "--format=json"]
+    command = [proofrail, "check", "--agent", shlex.join(agent), "--format=json", "--jobs=8"]
     command += [f"--only={case}" for case in only]
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
     if ran.returncode not in (0, 1):
@@ -33,9 +34,11 @@ def required(report: Json, *statuses: str) -> list[str]:
 
 def catching_case(proofrail: str, fault: str, passed: list[str], hint: str | None) -> str | None:
     """A case that the sound agent passed and this one fails. An error is no catch."""
-    scenarios = dict.fromkeys(case.rpartition("/")[0] + "/" for case in passed)
-    for prefix in [hint, *scenarios] if hint in passed else scenarios:
-        failed = required(check(proofrail, fault, prefix), "fail")
+    # Later scenarios are the more varied, so they are tried first.
+    scenarios = groupby(reversed(passed), key=lambda case: case.rpartition("/")[0])
+    batches = [list(cases) for _, cases in scenarios]
+    for batch in [[hint], *batches] if hint in passed else batches:
+        failed = required(check(proofrail, fault, *batch), "fail")
         if case := next((it for it in failed if it in passed), None):
             return case
     return None
@@ -45,6 +48,9 @@ def main() -> int:
     reports = tomllib.loads((HERE / "reports.toml").read_text(encoding="utf-8"))["reports"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--proofrail", default=str(HERE.parents[1] / "target/debug/proofrail"))
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="PREFIX", help="try these and the stored cases"
+    )
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--store", metavar="NAME", help="keep the results under this name")
     which.add_argument(
@@ -62,7 +68,8 @@ def main() -> int:
     hints = {name: case for it in stored.values() for name, case in it["caughtBy"].items() if case}
     if never := set(arguments.hold or []) - hints.keys():
         parser.error(f"no stored case catches {', '.join(sorted(never))}")
-    sound = check(arguments.proofrail, None, *(hints[name] for name in arguments.hold or []))
+    only = [*arguments.only, *(hints[name] for name in arguments.hold or hints)]
+    sound = check(arguments.proofrail, None, *(only if arguments.only or arguments.hold else []))
     passed, broken = required(sound, "pass"), required(sound, "fail", "error")
     print(f"The sound agent passes {len(passed)} required cases, and not these: {broken}")
 
@@ -76,6 +83,7 @@ def main() -> int:
         stored[arguments.store] = {
             "suite": sound["suite"],
             "soundAgent": {"passes": len(passed), "fails": broken},
+            "only": arguments.only,
             "caughtBy": caught_by,
         }
         RESULTS.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
