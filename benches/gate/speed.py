@@ -63,7 +63,7 @@ def timed(step: Callable[[], object]) -> float:
 
 
 def in_python(stack: ExitStack, place: str) -> Job:
-    """An allowed act, which costs one read more than an approved one, in a run that is held."""
+    """An allowed act in a run that is held. An approved one makes the same two writes."""
     gate = Gate(stack.enter_context(open_store(place)), allow=["allowed"])
     held, numbers = stack.enter_context(gate.hold("python")), count()
     return lambda: timed(lambda: held.act((str(next(numbers)), "allowed", {}), lambda: "paid"))

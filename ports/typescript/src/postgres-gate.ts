@@ -28,7 +28,8 @@ const TAKE = `INSERT INTO proofrail_holds AS held (name, token, holder, since)
   VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE
   SET token = excluded.token, holder = excluded.holder, since = excluded.since
   WHERE held.holder = excluded.holder OR ${IS_DEAD}
-  RETURNING (SELECT value FROM proofrail_entries WHERE key = 'format') AS format`;
+  RETURNING (SELECT value FROM proofrail_entries WHERE key = 'format') AS format,
+    EXISTS (SELECT FROM proofrail_entries WHERE key = 'earlier') AS earlier`;
 // Each also succeeds if it finds its own value, as it does when sent again after a lost reply.
 const INSERT = `INSERT INTO proofrail_entries AS stored (key, value, run, state, changed)
   SELECT $1, $2, $3, $4, $5 WHERE ${MAY_WRITE}
@@ -109,7 +110,13 @@ export class PostgresTables extends GateTables {
   }
 
   protected async take({ name, token }: Fence, holder: number, since: string): Promise<boolean> {
-    const [row] = await this.#rows<{ format: string }>(TAKE, [name, token, holder, since]);
+    const [row] = await this.#rows<{ format: string; earlier: boolean }>(TAKE, [
+      name,
+      token,
+      holder,
+      since,
+    ]);
+    this.hasEarlier = row?.earlier ?? this.hasEarlier;
     if (!row || row.format === String(FORMAT)) return row !== undefined;
     const problem = `the gate's tables have format ${row.format}; upgrade to read them`;
     throw new StoreError("store-failed", problem);

@@ -40,6 +40,8 @@ export interface LockingStore extends Store {
 
 /** The store as a hold gives it. Every hold gives the same entries. */
 export interface HeldStore extends Store {
+  /** `false` if no earlier release wrote to the store, which saves the gate a read. */
+  readonly hasEarlier?: boolean;
   /** Stores `next` if the value is still `old`, and says whether. It saves `update`'s read. */
   swap?(key: string, old: string | undefined, next: string): Promise<boolean>;
 }

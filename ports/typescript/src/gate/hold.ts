@@ -130,6 +130,16 @@ export class Hold {
     const key = keyOf(this.run, call);
     return this.#turns.take(async () => {
       const ledger = await this.#held();
+      const isAllowed = this.policy.allowed.has(call.name);
+      if (isAllowed && (await ledger.mayBeNew(key))) {
+        // Most calls are new, so writing first saves a round trip. If that fails, read.
+        const first = await new Draft(ledger, this.policy).startAllowed(key, undefined);
+        try {
+          return this.#started(await this.#write(ledger, undefined, first));
+        } catch (error) {
+          if (!(error instanceof RunBusyError || error instanceof StoreError)) throw error;
+        }
+      }
       const draft = new Draft(ledger, this.policy);
       const record = await draft.latest(key);
       if (record && this.#running.has(record.id)) {
@@ -137,9 +147,8 @@ export class Hold {
       }
       const isNew = !record || (rules.isUnused(record) && !rules.lastStarted(record));
       let starts: ActRecord | undefined;
-      if (isNew && this.policy.allowed.has(call.name)) {
-        starts = draft.start(await draft.open(key), { allowed: true, askedAt: undefined });
-      } else if (record?.state === "approved") starts = draft.start(record);
+      if (isNew && isAllowed) starts = await draft.startAllowed(key, record);
+      else if (record?.state === "approved") starts = draft.start(record);
       for (const [entry, next] of draft.changes()) {
         const written = await this.#write(ledger, entry, next);
         if (next === starts) return this.#started(written); // It is the last change.

@@ -33,6 +33,8 @@ export class Ledger {
   readonly #run: string;
   readonly #store: HeldStore;
   readonly #show: (call: ToolCall) => string;
+  /** By their calls' digests, the approvals that this hold wrote, which no other can change. */
+  readonly #approved = new Map<string, Entry>();
   #prunedCalls: PrunedCalls | undefined;
 
   constructor(run: string, store: HeldStore, show: (call: ToolCall) => string) {
@@ -43,6 +45,7 @@ export class Ledger {
 
   /** The call's act with the highest number, in a count of reads that is logarithmic in it. */
   async latest(key: Key): Promise<Entry | undefined> {
+    if (this.#approved.has(key.digest)) return this.#approved.get(key.digest);
     let [low] = (await this.#pruned())[key.digest] ?? [0];
     let found = low ? await this.named(rules.actId(key.digest, low), key.call.name) : undefined;
     for (let step = 1, isPast = false; step > 0 && (!found || found.record.closed); ) {
@@ -52,6 +55,12 @@ export class Ledger {
       step = isPast ? Math.floor(step / 2) : step * 2;
     }
     return found ?? this.#adopt(key);
+  }
+
+  /** Whether the call has no act, unless the write of its first one finds that id taken. */
+  async mayBeNew(key: Key): Promise<boolean> {
+    const isKnown = this.#approved.has(key.digest) || key.digest in (await this.#pruned());
+    return !isKnown && (await this.#readEarlier(key)).length === 0;
   }
 
   /** The act with this id, if it is stored. */
@@ -81,9 +90,12 @@ export class Ledger {
     if (entry && isDeepStrictEqual(next, entry.record)) return entry;
     const record = changed(next, { changedAt: now() });
     const stored = seal(record.id, record);
+    const [callDigest] = rules.splitId(record.id);
+    this.#approved.delete(callDigest);
     if (!(await swap(this.#store, record.id, entry?.stored, stored))) {
       throw new RunBusyError(this.#run);
     }
+    if (record.state === "approved") this.#approved.set(callDigest, { record, stored });
     return { record, stored };
   }
 
@@ -96,7 +108,7 @@ export class Ledger {
 
   /** Gives the call's act from an earlier store its new id, its run and its arguments. */
   async #adopt(key: Key): Promise<Entry | undefined> {
-    const found = await this.#readEarlier(earlierDigests(key));
+    const found = await this.#readEarlier(key);
     const [old] = found.toSorted((left, right) => weight(right.record) - weight(left.record));
     if (!old) return undefined;
     const adopted = await this.write(undefined, changed(old.record, this.names(key, 1)));
@@ -109,7 +121,9 @@ export class Ledger {
     return adopted;
   }
 
-  async #readEarlier(digests: string[]): Promise<Entry[]> {
+  async #readEarlier(key: Key): Promise<Entry[]> {
+    if (this.#store.hasEarlier === false) return [];
+    const digests = earlierDigests(key);
     const values = await this.#store.read([...digests, ...digests.map(typeScriptKey)]);
     const entries: Entry[] = [];
     for (const [index, digest] of digests.entries()) {

@@ -66,13 +66,12 @@ export class Draft {
   /** The call's ask. There is no `delivered` in a client's request, which may be a retry. */
   async ask(key: Key, delivered: ReadonlySet<string> | undefined): Promise<void> {
     let record = await this.latest(key);
-    if (!record || (await this.#isSpent(record, delivered))) record = await this.open(key);
+    if (!record || (await this.#isSpent(record, delivered))) record = await this.open(key, record);
     this.#pending.set(record.ask, key);
   }
 
   /** Closes the call's latest act, if it has one, and opens the next. */
-  async open(key: Key): Promise<ActRecord> {
-    const previous = await this.latest(key);
+  async open(key: Key, previous: ActRecord | undefined): Promise<ActRecord> {
     let earlier: string | undefined;
     if (previous) {
       const effective = await this.effective(previous);
@@ -87,8 +86,15 @@ export class Draft {
   }
 
   /** Marks an act as running. */
-  start(record: ActRecord, members: Partial<ActRecord> = {}): ActRecord {
-    return this.#put(rules.start(changed(record, members), this.#now));
+  start(record: ActRecord): ActRecord {
+    return this.#put(rules.start(record, this.#now));
+  }
+
+  /** Opens an act that needs no approval, and marks it as running. */
+  async startAllowed(key: Key, previous: ActRecord | undefined): Promise<ActRecord> {
+    return this.start(
+      changed(await this.open(key, previous), { allowed: true, askedAt: undefined }),
+    );
   }
 
   /** Records an answer, or refuses it. */
@@ -143,7 +149,10 @@ export class Draft {
     if (found && !found.closed) {
       throw rules.stale(`call ${quoted(edited.call.id)} is already open with those arguments`);
     }
-    const opened = changed(await this.open(edited), { ask: answer.id, askedAt: decided.askedAt });
+    const opened = changed(await this.open(edited, found), {
+      ask: answer.id,
+      askedAt: decided.askedAt,
+    });
     return this.#put(rules.decide(opened, answer, this.#now, decided.expiresAt)).id;
   }
 

@@ -22,6 +22,8 @@ export interface Fence {
 export abstract class GateTables {
   /** Orders the changes to the holder's lock. */
   protected readonly holderTurns = new Turns();
+  /** Whether the store may have acts of an earlier release. */
+  protected hasEarlier = true;
   #holder: number | undefined;
   readonly #names = new Set<string>();
   readonly #unreleased = new Set<Fence>();
@@ -117,6 +119,7 @@ export abstract class GateTables {
       throw new RunBusyError(run);
     };
     return {
+      hasEarlier: this.hasEarlier,
       read: (keys) => this.fetch(keys),
       update,
       swap: (key, old, next) => this.replace(key, old, next, fence),

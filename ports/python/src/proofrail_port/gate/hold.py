@@ -115,14 +115,20 @@ class Hold:
         key = key_of(self.run, call)
         with self._turn():
             ledger = self._held()
+            is_allowed = call.name in self.policy.allowed
+            if is_allowed and ledger.may_be_new(key):
+                # Most calls are new, so writing first saves a round trip. If that fails, read.
+                with suppress(RunBusyError, StoreError):
+                    first = Draft(ledger, self.policy).start_allowed(key, None)
+                    return self._started(self._write(ledger, None, first))
             draft = Draft(ledger, self.policy)
             record = draft.latest(key)
             if record and record["id"] in self._running:
                 return rules.plain_reply(rules.STILL_RUNNING, "running")
             is_new = record is None or (rules.is_unused(record) and not rules.last_started(record))
             starts = None
-            if is_new and call.name in self.policy.allowed:
-                starts = draft.start(draft.open(key), allowed=True, askedAt=None)
+            if is_new and is_allowed:
+                starts = draft.start_allowed(key, record)
             elif record and record["state"] == "approved":
                 starts = draft.start(record)
             written = {it["id"]: self._write(ledger, old, it) for old, it in draft.changes()}

@@ -32,9 +32,13 @@ class Ledger:
         self._run = run
         self._entries = entries
         self._show = show
+        # By their calls' digests, the approvals that this hold wrote, which no other can change.
+        self._approved: dict[str, Entry] = {}
 
     def latest(self, key: Key) -> Entry | None:
         """The call's act with the highest number, in a count of reads that is logarithmic in it."""
+        if key.digest in self._approved:
+            return self._approved[key.digest]
         low, state = self._pruned.get(key.digest, (0, None))
         found = None
         if low:
@@ -46,6 +50,11 @@ class Ledger:
             is_past = is_past or entry is None
             step = step // 2 if is_past else step * 2
         return found or self._adopt(key)
+
+    def may_be_new(self, key: Key) -> bool:
+        """Whether the call has no act, unless the write of its first one finds that id taken."""
+        is_known = key.digest in self._approved or key.digest in self._pruned
+        return not (is_known or any(map(self._read_earlier, key.earlier_digests())))
 
     def read(self, act: str) -> Entry | None:
         """The act with this id, if it is stored."""
@@ -75,8 +84,12 @@ class Ledger:
             return entry
         record = changed(record, changedAt=now())
         new = seal(record["id"], record)
+        call_digest, _ = rules.split_id(record["id"])
+        self._approved.pop(call_digest, None)
         if not self._entries.swap(record["id"], entry and entry.stored, new):
             raise RunBusyError(self._run)
+        if record["state"] == "approved":
+            self._approved[call_digest] = Entry(record, new)
         return Entry(record, new)
 
     @cached_property

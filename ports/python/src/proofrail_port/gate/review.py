@@ -52,14 +52,14 @@ class Draft:
         """The call's ask. `delivered` is `None` in a client's request, which may be a retry."""
         record = self.latest(key)
         if record is None or self._is_spent(record, delivered):
-            record = self.open(key)
+            record = self.open(key, record)
         self._pending[record["ask"]] = key
         return record
 
-    def open(self, key: Key) -> Record:
+    def open(self, key: Key, previous: Record | None) -> Record:
         """Closes the call's latest act, if it has one, and opens the next."""
         number, earlier = 1, None
-        if previous := self.latest(key):
+        if previous:
             effective = self.effective(previous)
             for record in (effective, previous):
                 self._put(rules.close(record))
@@ -71,9 +71,13 @@ class Draft:
         ask = secrets.token_hex(16)
         return self._put(changed(blank, ask=ask, askedAt=self._now, earlier=earlier))
 
-    def start(self, record: Record, **members: object) -> Record:
+    def start(self, record: Record) -> Record:
         """Marks an act as running."""
-        return self._put(rules.start(changed(record, **members), self._now))
+        return self._put(rules.start(record, self._now))
+
+    def start_allowed(self, key: Key, previous: Record | None) -> Record:
+        """Opens an act that needs no approval, and marks it as running."""
+        return self.start(changed(self.open(key, previous), allowed=True, askedAt=None))
 
     def decide(self, answer: Answer) -> None:
         """Records an answer, or refuses it."""
@@ -114,7 +118,7 @@ class Draft:
             return found["id"]  # A review was cut short between its two writes.
         if found and not found.get("closed"):
             raise rules.stale(f"call {quote(edited.call.id)} is already open with those arguments")
-        opened = changed(self.open(edited), ask=answer.id, askedAt=decided.get("askedAt"))
+        opened = changed(self.open(edited, found), ask=answer.id, askedAt=decided.get("askedAt"))
         return self._put(rules.decide(opened, answer, self._now, decided.get("expiresAt")))["id"]
 
     def _put(self, record: Record) -> Record:
