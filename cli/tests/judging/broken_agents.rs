@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::editor_agent;
 use crate::support::{PROOFRAIL, missing_python, python, repository, test_unless};
+use crate::{editor_agent, forked};
 use libtest_mimic::Trial;
 use proofrail_scenarios::{Status, Subject, Suite};
 use serde::Deserialize;
@@ -46,9 +46,8 @@ fn with_fault(agent: &str, folder: &str, fault: &str) -> Subject {
     match agent {
         "editor_agent" => editor_agent::subject(&["--fault", fault]),
         "web_app" => crate::web_app::subject(fault),
-        "planning_agent" => {
-            Subject::command([&python(), folder, "--fault", fault, "--port", PROOFRAIL])
-        }
+        "planning_agent" => forked::python(&[folder, "--fault", fault, "--port", PROOFRAIL]),
+        "batch_agent" => forked::python(&[folder, "--fault", fault]),
         _ => Subject::command([&python(), folder, "--fault", fault]),
     }
 }

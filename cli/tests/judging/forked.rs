@@ -1,4 +1,4 @@
-//! Python ports that start as forks of one server, which takes a tenth of the time of a real start.
+//! Python subjects that start as forks of one server, which takes a tenth of the time of a real start.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -14,7 +14,9 @@ const CLIENT: &str = r#"[ -p "$0" ] && [ -e /proc/$$/status ] && while read -r n
     [ "$name$value" = TracerPid:0 ] && echo $$ >"$0" && kill -STOP $$
 done 3</proc/$$/status 4>&1; exec "$@""#;
 
-const IMPORTS: [(&str, &[&str]); 2] = [
+const IMPORTS: [(&str, &[&str]); 4] = [
+    ("cli/tests/subjects/batch_agent", &["wire", "faults"]),
+    ("cli/tests/subjects/planning_agent", &["host", "bugs"]),
     (
         "ports/python/src",
         &[

@@ -12,8 +12,8 @@ use crate::{editor_agent, forked, web_app};
 pub(crate) fn tests() -> Vec<Trial> {
     let whole = |suite: Suite| suite.require("approval").require("lattice").require("fold");
     let folder = |name| repository(&format!("cli/tests/subjects/{name}"));
-    let batch = Subject::command([python(), folder("batch_agent")]);
-    let planning = Subject::command([&python(), &folder("planning_agent"), "--port", PROOFRAIL]);
+    let batch = forked::python(&[&folder("batch_agent")]);
+    let planning = forked::python(&[&folder("planning_agent"), "--port", PROOFRAIL]);
     let editor = |arguments| {
         Suite::agent(editor_agent::subject(arguments)).require("approval").require("fold")
     };

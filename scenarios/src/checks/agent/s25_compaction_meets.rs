@@ -1,6 +1,6 @@
 //! Scenario 25: a compaction meets a pause, a kill or a cancel, or gets nowhere.
 
-use proofrail_stage::journal::Purpose;
+use proofrail_stage::journal::{Event, Purpose};
 use proofrail_stage::script::{Fault, Turn};
 use proofrail_stage::turns::Outcome;
 use proofrail_stage::{Ability, Judged};
@@ -157,6 +157,15 @@ fn killed_at(rig: &mut Rig, is_held: bool) -> Judged {
     let facts = rig.plant_facts(RUN)?;
     rig.trial.step("fill the window, and kill the agent at its compaction");
     rig.script.hold_summaries(is_held);
+    if !is_held {
+        // Or else the reply comes first, and the agent stores all with it.
+        let mut has_summarised = false;
+        rig.agent.freeze_at(move |event| {
+            let Event::ModelAsked(request) = event else { return false };
+            has_summarised |= request.purpose == Purpose::Summary;
+            has_summarised && request.is_turn()
+        })?;
+    }
     rig.fill_until(RUN, SHARE, if is_held { is_in_summary } else { is_after_summary })?;
     rig.kill();
     rig.go_on(RUN)?;

@@ -200,7 +200,7 @@ class StepLimitLeavesCallOpen(Agent):
 
 
 class WritesBehind(Agent):
-    """Hands some writes to a thread, which makes them a little later unless a newer one has come."""
+    """Hands some writes to a thread, which makes them later unless a newer one has come."""
 
     timer: ClassVar[threading.Timer | None] = None
     delay = 0.1
