@@ -1,4 +1,4 @@
-//! Python subjects that start as forks of one server, which takes a tenth of the time of a real start.
+//! Python subjects that start as forks of one server, in a tenth of the time of a real start.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
