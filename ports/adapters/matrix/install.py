@@ -108,10 +108,15 @@ _built = shutil.ignore_patterns("node_modules", "dist", "*.json")
 
 
 def _is_installed(package: Path) -> bool:
-    """Whether npm has installed it since its lock file last changed."""
+    """Whether npm has installed what its lock file names, optional packages apart."""
     stamp = package / "node_modules" / ".package-lock.json"
-    locked = (package / "package-lock.json").stat().st_mtime
-    return stamp.exists() and stamp.stat().st_mtime >= locked
+    present = json.loads(stamp.read_text())["packages"] if stamp.exists() else {}
+    locked = json.loads((package / "package-lock.json").read_text())["packages"]
+    return all(
+        name in present and present[name].get("version") == about.get("version")
+        for name, about in locked.items()
+        if name.startswith("node_modules/") and not about.get("optional")
+    )
 
 
 def _run(*command: object, folder: Path | None = None) -> None:

@@ -1,6 +1,7 @@
 """What the matrix keeps of the harness's reports, in `results.json`."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
@@ -89,4 +90,6 @@ def store(name: str, result: Result) -> None:
     cells = {it.name: asdict(results[it.name]) for it in CELLS if it.name in results}
     text = json.dumps({"format": FORMAT, "cells": cells}, indent=1)
     one_line = re.sub(r"(?<=\[)\n(?: +\".*\n)+ +(?=\])", lambda it: " ".join(it[0].split()), text)
-    FILE.write_text(one_line + "\n")
+    draft = FILE.with_suffix(f".{os.getpid()}")
+    draft.write_text(one_line + "\n")
+    draft.replace(FILE)
