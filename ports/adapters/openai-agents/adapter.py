@@ -109,9 +109,11 @@ class App:
             RunState.from_string(self.agent, text, context_override={"value": context})
         )
 
-    def advance(self, start: str | State, run: str) -> Outcome:
+    def advance(
+        self, start: str | list[Any] | State, run: str, value: str | None = None
+    ) -> Outcome:
         session = SQLiteSession(run, Path(self.params["dir"], "sessions.sqlite"))
-        context = {"value": None} if isinstance(start, str) else None
+        context = None if isinstance(start, RunState) else {"value": value}
         # Some checks take more steps in one turn than the default of 10.
         running = Runner.run(
             self.agent, start, context=context, session=self.wrap(session), max_turns=None

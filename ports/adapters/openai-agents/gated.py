@@ -1,30 +1,29 @@
-"""The OpenAI Agents SDK adapter with Proofrail's gate."""
+"""The OpenAI Agents SDK adapter with Proofrail's gate, in place of its saved pauses."""
 
-from functools import partial
-
-from adapter import App, calls
-from agents import FunctionTool
-from proofrail_port.gate import Gate
-from shared.gated import Gated
-from shared.wire import Json, Pending, serve
+from adapter import App
+from proofrail_port.gate import Answer, Gate, SqliteStore, Turn
+from proofrail_port.gate.integrations.openai_agents import add_gate
+from shared.wire import Json, Outcome, Request, serve
 
 
 class GatedApp(App):
-    def __init__(self, params: Json, gate: Gate) -> None:
-        self.gate = gate
+    def __init__(self, params: Json) -> None:
         super().__init__(params)
+        allow = [spec["name"] for spec in params["tools"] if spec["policy"] == "allow"]
+        self.gate = Gate(SqliteStore(params["dir"]), allow=[*allow, params.get("delegate", "")])
+        add_gate(self.agent)
+        self.greeting["name"] = "OpenAI Agents SDK (SQLite session in dir), gated"
+        features = ["resume-context", "delegation", "edited-arguments", "message-with-decisions"]
+        self.greeting["features"] = features
 
-    def tool(self, spec: Json) -> FunctionTool:
-        tool = super().tool(spec)
-        run = tool.on_invoke_tool
-        tool.on_invoke_tool = lambda call, arguments: self.gate.act_async(
-            (call.tool_call_id, tool.name, arguments), lambda: run(call, arguments)
-        )
-        return tool
+    def send(self, request: Request) -> Outcome:
+        answers = [Answer(*it, request.edits.get(it[0])) for it in request.decisions]
+        with Turn(self.gate, request.run, answers, has_message=bool(request.text)) as turn:
+            answer = self.advance(request.text or [], request.run, request.context)
+        return turn.asks or answer
 
-    def pending(self, run: str) -> Pending:
-        return calls(self.load(run).get_interruptions())
+    resume = send
 
 
 if __name__ == "__main__":
-    serve(partial(Gated, GatedApp))
+    serve(GatedApp)

@@ -39,6 +39,16 @@ export class Acts {
     this.#onEvent = onEvent;
   }
 
+  /** For integrations: a run's acts with their private members, as they were opened. */
+  static async recordsOf(acts: Acts, run: string): Promise<ActRecord[]> {
+    const records: ActRecord[] = [];
+    for await (const record of acts.#records(run, [])) records.push(record);
+    const openedAt = (it: ActRecord) =>
+      Date.parse(it.askedAt ?? it.firstStartedAt ?? it.startedAt ?? "");
+    const number = (it: ActRecord) => rules.splitId(it.id)[1];
+    return records.sort((a, b) => openedAt(a) - openedAt(b) || number(a) - number(b));
+  }
+
   /** The acts of one run or of all, in any of the states given, last changed first. */
   async list({ run, state = [], limit }: ListOptions = {}): Promise<Act[]> {
     decode(optional(integer(Number.MAX_SAFE_INTEGER)), limit, "limit");

@@ -3,6 +3,10 @@
 export { Acts, type ListOptions } from "./acts.js";
 export { Gate, type GateOptions } from "./gate.js";
 export { Attempt, type FinishOptions, type HeldRun, idempotencyKey } from "./held.js";
+export { gateCall } from "./integrations/ai-sdk.js";
+export { type ChatOptions, gateChat } from "./integrations/chat.js";
+export { gateProcessor } from "./integrations/mastra.js";
+export { Turn, type TurnOptions } from "./integrations/turn.js";
 export type {
   Act,
   Answer,

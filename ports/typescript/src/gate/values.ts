@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { isDeepStrictEqual, types } from "node:util";
 import { isObject, NumberLiteral, parse } from "../json/parse.js";
 
-const UNSHOWN = "[The tool succeeded, and its result could not be shown.]";
+export const UNSHOWN = "[The tool succeeded, and its result could not be shown.]";
 const MAX_DEPTH = 200;
 const MAX_CONTAINERS = 1_000_000;
 

@@ -22,7 +22,8 @@ export function render(marker: string, fate: object, index: readonly string[] = 
   ].join("\n");
 }
 
-function inert(value: unknown): string {
+/** JSON on one line, with nothing in it that looks like a tag. */
+export function inert(value: unknown): string {
   return canonical(value).replace(
     /[<\u0085\u2028\u2029]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -6,6 +6,8 @@ The PostgreSQL store is apart, in `proofrail_port.gate.postgres`.
 from proofrail_port.gate.acts import Acts
 from proofrail_port.gate.api import Gate
 from proofrail_port.gate.held import Attempt, HeldRun, idempotency_key
+from proofrail_port.gate.integrations.ag_ui import AGUIGate
+from proofrail_port.gate.integrations.turn import Turn
 from proofrail_port.gate.model import (
     Act,
     Answer,
@@ -22,6 +24,7 @@ from proofrail_port.gate.sqlite import SqliteStore
 from proofrail_port.gate.store import Entries, Store
 
 __all__ = [
+    "AGUIGate",
     "Act",
     "Acts",
     "Answer",
@@ -39,5 +42,6 @@ __all__ = [
     "Store",
     "Tool",
     "ToolCall",
+    "Turn",
     "idempotency_key",
 ]

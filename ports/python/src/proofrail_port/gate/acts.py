@@ -163,3 +163,13 @@ class Acts:
             return record
         is_covered = self._store.held_since(rules.cover_of(record["id"])) is not None
         return record if is_covered else changed(record, state="unknown")
+
+
+def records_of(acts: Acts, run: str) -> list[Record]:
+    """A run's acts with their private members, in the order in which they were opened."""
+    records = acts._records(run, ())
+    return sorted(records, key=lambda it: (_opened_at(it), rules.split_id(it["id"])))
+
+
+def _opened_at(record: Record) -> str:
+    return record.get("askedAt") or record.get("firstStartedAt") or record.get("startedAt", "")
