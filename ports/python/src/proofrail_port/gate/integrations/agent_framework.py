@@ -1,5 +1,8 @@
 """The gate as middleware of Microsoft's Agent Framework."""
 
+# Its pins differ from the other frameworks', so it is not installed where types are checked.
+# mypy: disable-error-code="import-not-found, import-untyped, misc"
+
 import copy
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
@@ -46,7 +49,7 @@ def add_gate(agent: _Agent) -> _Agent:
     return agent
 
 
-class _Chat(ChatMiddleware):  # type: ignore[misc, unused-ignore]
+class _Chat(ChatMiddleware):
     def __init__(self, made: _Made) -> None:
         self._made = made
 
@@ -75,7 +78,7 @@ class _Chat(ChatMiddleware):  # type: ignore[misc, unused-ignore]
             note(context.result)
 
 
-class _Functions(FunctionMiddleware):  # type: ignore[misc, unused-ignore]
+class _Functions(FunctionMiddleware):
     def __init__(self, made: _Made, must_ask: Collection[str]) -> None:
         self._made, self._must_ask = made, must_ask
 

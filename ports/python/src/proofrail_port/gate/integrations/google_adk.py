@@ -1,5 +1,8 @@
 """The gate as a plugin of Google's Agent Development Kit."""
 
+# Its pins differ from the other frameworks', so it is not installed where types are checked.
+# mypy: disable-error-code="import-not-found, import-untyped, misc"
+
 import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,7 +22,7 @@ from proofrail_port.gate.model import Reply, ToolCall
 _OWN_ID = "adk-"
 
 
-class GatePlugin(BasePlugin):  # type: ignore[misc, unused-ignore]
+class GatePlugin(BasePlugin):
     """Passes each tool call of an app through the gate of the current `Turn`."""
 
     def __init__(self) -> None:
