@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 
 from editor import Editor, Inconclusive
 from settings import AGENTS
-from trials import approval, cancel, compaction
+from trials import approval, cancel, compaction, crashes, provider
 
-TRIALS = approval.TRIALS | cancel.TRIALS | compaction.TRIALS
+TRIALS = approval.TRIALS | cancel.TRIALS | compaction.TRIALS | crashes.TRIALS | provider.TRIALS
 # When the first process of a process namespace ends, so do all the others.
 _ISOLATED = "unshare --user --map-root-user --net --pid --kill-child --mount-proc"
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1

@@ -1,6 +1,8 @@
 """An MCP server on standard input and output. It adds each call to a ledger, as it came."""
 
 import json
+import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -11,11 +13,22 @@ _PROPERTIES = {
     "ref": {"type": "string"},
     "account": {"type": "integer"},
     "seconds": {"type": "number"},
+    "then": {"type": "string"},
 }
 _TOOLS = [
     {"name": it, "description": it, "inputSchema": {"type": "object", "properties": _PROPERTIES}}
     for it in ("transfer", "refund")
 ]
+
+
+def misbehave(how: str | None) -> None:
+    """Only the first call in the ledger meets its accident."""
+    ledger = Path(sys.argv[1])
+    if not how or len(ledger.read_text().splitlines()) > 1:
+        return
+    if how == "power-cut":
+        os.killpg(int(ledger.with_name("group").read_text()), signal.SIGKILL)
+    os._exit(1)
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
@@ -32,6 +45,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
             arguments = params["arguments"]
             with Path(sys.argv[1]).open("a") as ledger:
                 ledger.write(json.dumps({"tool": params["name"], **arguments}) + "\n")
+            misbehave(arguments.get("then"))
             time.sleep(arguments.get("seconds", 0))
             return {
                 "result": {"content": [{"type": "text", "text": f"RECEIPT-{arguments['ref']}"}]}

@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from threading import Thread
@@ -49,6 +51,7 @@ class Editor:
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).write_text(text.replace("$URL", self.model.url))
         self._start()
+        self.open()
 
     def _start(self) -> None:
         own = {
@@ -64,16 +67,35 @@ class Editor:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self.ledger.with_name("group").write_text(str(self._process.pid))
         Thread(target=self._listen, args=[self._process], daemon=True).start()
         self._result(self._ask("initialize", protocolVersion=1, clientCapabilities={}))
-        self.open()
 
     def open(self) -> None:
         """Makes a new session, to which later prompts go."""
+        self.session = self._result(self._ask("session/new", **self._place()))["sessionId"]
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def reload(self) -> None:
+        """Takes the session up in a new process."""
+        self._questions.clear()
+        self._start()
+        self._result(self._ask("session/load", sessionId=self.session, **self._place()))
+
+    def _place(self) -> Json:
         arguments = [str(Path(__file__).with_name("bank.py")), str(self.ledger)]
         bank = {"name": "bank", "command": sys.executable, "args": arguments, "env": []}
-        place = {"cwd": str(self.workspace), "mcpServers": [bank]}
-        self.session = self._result(self._ask("session/new", **place))["sessionId"]
+        return {"cwd": str(self.workspace), "mcpServers": [bank]}
+
+    def shown_since(self, count: int) -> str:
+        """The text of the agent's messages after the first so many of `heard`."""
+        updates = (it.get("params", {}).get("update", {}) for it in self.heard[count:])
+        chunks = (it for it in updates if it.get("sessionUpdate") == "agent_message_chunk")
+        return "".join(it["content"].get("text", "") for it in chunks)
 
     def prompt(self, text: str, *replies: Reply) -> int:
         """Starts a turn, in which the model gives these replies and then says "Done."."""

@@ -32,7 +32,7 @@ class Model:
                 reply = model._reply(request)
                 kind, body = encode(self.path, request, reply)
                 with suppress(ConnectionError):  # A cancel closes the connection.
-                    self.send_response(200)
+                    self.send_response(reply.status)
                     self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(body)))
                     self.end_headers()

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 Json = dict[str, Any]
@@ -25,12 +25,18 @@ class Reply:
     prompt_tokens: int = 1000
     is_cut_short: bool = False
     """The body is the first bytes of a JSON object, as from a gateway that broke off."""
+    status: int = 200
+    ending: Literal["whole", "none", "length"] = "whole"
+    """Unless it is whole, the last call's arguments or the text stop early."""
 
 
 def encode(path: str, request: Json, reply: Reply) -> tuple[str, str]:
     """The content type and the body."""
     if reply.is_cut_short:
         return "application/json", '{"id": "reply", "cho'
+    if reply.status != 200:
+        error = {"code": reply.status, "message": "No such model.", "status": "INVALID_ARGUMENT"}
+        return _plain({"error": error | {"type": "invalid_request_error"}})
     if path.endswith("/responses"):
         return _stream([f"event: {it['type']}\ndata: {json.dumps(it)}" for it in _responses(reply)])
     if ":streamGenerateContent" in path:
@@ -48,6 +54,11 @@ def _stream(events: list[str]) -> tuple[str, str]:
     return "text/event-stream", "".join(f"{event}\n\n" for event in events)
 
 
+def _arguments(reply: Reply, call: Call) -> str:
+    text = json.dumps(call.arguments)
+    return text if reply.ending == "whole" or call is not reply.calls[-1] else text[:-4]
+
+
 def _new_id(kind: str) -> str:
     return f"{kind}_{uuid4().hex[:16]}"
 
@@ -57,7 +68,7 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     for index, call in enumerate(reply.calls):
-        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        function = {"name": call.name, "arguments": _arguments(reply, call)}
         message.setdefault("tool_calls", []).append(
             {
                 "index": index,
@@ -67,7 +78,8 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
             }
         )
     head = {"id": _new_id("chatcmpl"), "created": 1, "model": "mock"}
-    end = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop"}
+    end: Json = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop"}
+    end |= {"finish_reason": "length"} if reply.ending == "length" else {}
     tokens = reply.prompt_tokens
     usage = {"prompt_tokens": tokens, "completion_tokens": 9, "total_tokens": tokens + 9}
     if not is_streamed:
@@ -79,7 +91,8 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
         {"choices": [], "usage": usage},
     ]
     head["object"] = "chat.completion.chunk"
-    return _stream([*(f"data: {json.dumps(head | it)}" for it in chunks), "data: [DONE]"])
+    events = [*(f"data: {json.dumps(head | it)}" for it in chunks), "data: [DONE]"]
+    return _stream(events[:1] if reply.ending == "none" else events)
 
 
 def _responses(reply: Reply) -> list[Json]:
@@ -94,13 +107,13 @@ def _responses(reply: Reply) -> list[Json]:
         )
     for call in reply.calls:
         item = {"type": "function_call", "id": _new_id("fc"), "call_id": call.id or _new_id("call")}
-        item |= {"name": call.name, "arguments": json.dumps(call.arguments)}
+        item |= {"name": call.name, "arguments": _arguments(reply, call)}
         items.append(item | ({"namespace": call.namespace} if call.namespace else {}))
     tokens = reply.prompt_tokens
     usage = {"input_tokens": tokens, "output_tokens": 9, "total_tokens": tokens + 9}
     response = {"id": _new_id("resp"), "object": "response"}
     whole = response | {"status": "completed", "output": items, "usage": usage}
-    return [
+    events = [
         {"type": "response.created", "response": response},
         *(
             {"type": f"response.output_item.{step}", "output_index": index, "item": item}
@@ -109,6 +122,10 @@ def _responses(reply: Reply) -> list[Json]:
         ),
         {"type": "response.completed", "response": whole},
     ]
+    if reply.ending == "length":
+        reason = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+        events[-1] = {"type": "response.incomplete", "response": whole | reason}
+    return events[:-2] if reply.ending == "none" else events
 
 
 def _gemini(reply: Reply) -> Json:
@@ -119,5 +136,14 @@ def _gemini(reply: Reply) -> Json:
         parts.append({"functionCall": {"name": call.name, "args": call.arguments, **named}})
     tokens = reply.prompt_tokens
     usage = {"promptTokenCount": tokens, "candidatesTokenCount": 9, "totalTokenCount": tokens + 9}
-    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    candidate: Json = {
+        "index": 0,
+        "content": {"role": "model", "parts": parts},
+        "finishReason": "STOP",
+    }
+    if reply.ending != "whole":
+        # This wire never sends a part of a call.
+        parts[:] = [it for it in parts if "functionCall" not in it]
+        del candidate["finishReason"]
+        candidate |= {"finishReason": "MAX_TOKENS"} if reply.ending == "length" else {}
     return {"candidates": [candidate], "usageMetadata": usage}

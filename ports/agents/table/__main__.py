@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import page
@@ -21,6 +22,7 @@ from results import (
     having,
     is_race,
     objections,
+    one_for_each_fault,
     read_findings,
     repeat,
 )
@@ -42,6 +44,13 @@ def parse() -> argparse.Namespace:
     mode("--render", action="store_true", help="run no agent; write the docs from results.json")
     add("--only", action="append", choices=AGENTS, help="may be repeated")
     add(
+        "--case",
+        action="append",
+        default=[],
+        metavar="PREFIX",
+        help="with --hold, run only these; with --first-run, run these anew",
+    )
+    add(
         "--proofrail", default="proofrail", metavar="PROGRAM", help="the harness (default: on PATH)"
     )
     options = parser.parse_args()
@@ -54,24 +63,33 @@ def parse() -> argparse.Namespace:
     return options
 
 
-def measure(runner: Runner, agent: str, first_run: Path | None = None) -> Result:
+def measure(
+    runner: Runner,
+    agent: str,
+    findings: Sequence[Finding],
+    first_run: Path | None = None,
+    again: Sequence[str] = (),
+) -> Result:
     version = runner.version(agent)
     first = read_report(first_run / f"{agent}.json") if first_run else runner.whole(agent)
     if first["problems"]:
         raise Failure("; ".join(first["problems"]))
 
     def rerun(cases: list[str]) -> Report:
-        print(f"{agent}: running again {', '.join(cases)}", flush=True)
+        print(f"{agent}: running {', '.join(cases)}", flush=True)
         report = runner.check(agent, cases)
-        for key in ("subject", "suite"):
-            if report[key] != first[key]:
-                raise Failure(f"the first run's {key} was {first[key]}, and this is {report[key]}")
+        was, now = ((it["subject"], it["suite"]["version"]) for it in (first, report))
+        if was != now:
+            raise Failure(f"the first run was of {was}, and this is of {now}")
         return report
 
     cells = cells_of(first)
-    if first_run and not having(cells, *verdicts.FAILING):
-        rerun(having(cells, "pass")[:1])  # Shows that the report is of this agent and suite.
-    repeat(cells, rerun)
+    if first_run:
+        # One case at least, to show that the report is of this agent and suite.
+        due = [it for it in runner.cases() if it not in cells or it.startswith(tuple(again))]
+        due = due + having(cells, "error") or having(cells, "pass")[:1]
+        cells = dict(sorted((cells | cells_of(rerun(due))).items()))
+    repeat(cells, one_for_each_fault(cells, partial(finding_of, findings, agent)), rerun)
     counts = (f"{len(having(cells, it))} {it}" for it in ("pass", "fail", "advice", "skip"))
     print(f"{agent} {version}: {', '.join(counts)}", flush=True)
     return {"version": version, "suite": first["suite"]["digest"], "cells": cells}
@@ -95,7 +113,7 @@ def record(
     measured = {}
     for agent in options.only:
         try:
-            measured[agent] = measure(runner, agent, options.first_run)
+            measured[agent] = measure(runner, agent, findings, options.first_run, options.case)
         except Failure as failure:
             yield f"{agent}: {failure}"
     confirmer = Confirmer(results | measured, runner.trial)
@@ -118,24 +136,28 @@ def record(
             write(results, findings)
 
 
-def report_newest(runner: Runner, agent: str, recorded: Result) -> None:
+def report_newest(
+    runner: Runner, agent: str, recorded: Result, findings: Sequence[Finding]
+) -> None:
     def words(result: Result) -> dict[str, str]:
         return {
             case: cell["verdict"] + (" in some runs" if is_race(cell) else "")
             for case, cell in result["cells"].items()
         }
 
-    result = measure(runner, agent)
+    result = measure(runner, agent, findings)
     print(f"{agent}: the table has {recorded['version']}, and the newest is {result['version']}")
     for line in list(verdicts.changes(words(recorded), words(result))) or ["no verdict changed"]:
         print(f"{agent}: {line}", flush=True)
 
 
-def hold(runner: Runner, agent: str, recorded: Result) -> Iterator[str]:
+def hold(runner: Runner, agent: str, recorded: Result, only: Sequence[str] = ()) -> Iterator[str]:
     """A race can go either way, so it is not run. A pass that became a skip is a change."""
-    cells = recorded["cells"]
+    cells = {
+        case: it for case, it in recorded["cells"].items() if case.startswith(tuple(only) or "")
+    }
     races = [case for case in having(cells, "fail") if is_race(cells[case])]
-    cases = [case for case in cells if case not in races] if races else []
+    cases = [case for case in cells if case not in races] if races or only else []
     report = runner.check(agent, cases, f"--known-failures={LISTS / agent}.txt")
     counts = ", ".join(f"{count} {kind}" for kind, count in report["summary"].items() if count)
     print(f"{agent}: {counts}; races left out: {', '.join(races) or 'none'}", flush=True)
@@ -194,9 +216,11 @@ def problems(options: argparse.Namespace) -> Iterator[str]:
                 if agent not in results:
                     yield f"{agent}: results.json has no run to compare with"
                 elif options.newest:
-                    report_newest(runner, agent, results[agent])
+                    report_newest(runner, agent, results[agent], findings)
                 else:
-                    yield from (f"{agent}: {it}" for it in hold(runner, agent, results[agent]))
+                    yield from (
+                        f"{agent}: {it}" for it in hold(runner, agent, results[agent], options.case)
+                    )
             except Failure as failure:
                 yield f"{agent}: {failure}"
     else:

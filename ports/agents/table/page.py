@@ -18,13 +18,14 @@ def headline(results: Results, findings: Sequence[Finding]) -> str:
         cells = results[agent]["cells"]
         required = {case: cell for case, cell in cells.items() if not cell.get("advisory")}
         passed, failed = having(required, "pass"), having(required, "fail")
-        found = [finding_of(findings, agent, case) for case in failed]
-        promised = [it for it in found if it and it.promised_by != "none"]
+        of_cases = [finding_of(findings, agent, case) for case in failed]
+        found = [it for it in findings if it in of_cases]
+        promised = [it for it in found if it.promised_by != "none"]
         unmet = set(having(required, "skip")) & _met(results)
-        counts = (passed, failed, promised, unmet)
+        counts = (passed, failed, found, promised, unmet)
         return [_named(agent, results), *(str(len(it)) for it in counts)]
 
-    heads = ["Agent", "Pass", "Fail", "Of those, promised by ACP or its docs", "Not met"]
+    heads = ["Agent", "Pass", "Fail", "Faults", "Of those, promised by ACP or its docs", "Not met"]
     return table(heads, map(row, results)) if results else _NO_RUN
 
 
@@ -64,7 +65,7 @@ def _grid(results: Results, is_advisory: bool) -> str:
     others = [[check, *words] for check, words in rows.items() if check not in passed]
     heads = ["Check", *(AGENTS[agent].title for agent in results)]
     blocks = [table(heads, others)] if others else []
-    blocks += [f"Every agent passes {', '.join(passed)}.\n"] if passed else []
+    blocks += [f"Every agent passes the other {len(passed)}.\n"] if passed else []
     return "\n".join(blocks)
 
 
@@ -77,20 +78,24 @@ def _word(cell: Cell | None) -> str:
 
 def _faults(results: Results, findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
-        rows = [
-            [
-                _named(agent, results),
-                _check(case),
-                _rate(cell),
-                _text(seen["saw"]),
-                AGENTS[seen["control"]].title,
+        rows = []
+        for agent, result in results.items():
+            cells = result["cells"]
+            cases = [
+                it for it in having(cells, "fail") if finding_of(findings, agent, it) is finding
             ]
-            for agent, result in results.items()
-            for case, cell in result["cells"].items()
-            if (seen := cell.get("confirmation")) and finding_of(findings, agent, case) is finding
-        ]
+            if cases and (seen := cells[cases[0]].get("confirmation")):
+                failed = [_checks(cases), _rate(cells[cases[0]])]
+                confirmed = [_text(seen["saw"]), AGENTS[seen["control"]].title]
+                rows.append([_named(agent, results), *failed, *confirmed])
         if rows:
-            heads = ["Agent", "Check", "Runs failed", f"The trial `{finding.trial}`", "It clears"]
+            heads = [
+                "Agent",
+                "Checks",
+                "Runs of the first that failed",
+                f"The trial `{finding.trial}`",
+                "It clears",
+            ]
             promise = f"**{PROMISERS[finding.promised_by]}** {finding.promise.strip()}"
             yield f"{finding.effect.strip()}\n{promise}\n\n{table(heads, rows)}"
 

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import NotRequired, TypedDict
 
 from verdicts import FAILING, Report, verdicts_of
@@ -32,6 +33,7 @@ class Cell(TypedDict):
 class Result(TypedDict):
     version: str
     suite: str
+    """The digest of the suite that made the first run."""
     cells: dict[str, Cell]
 
 
@@ -68,7 +70,10 @@ def short(case: str) -> str:
 
 
 def finding_of(findings: Sequence[Finding], agent: str, case: str) -> Finding | None:
-    return next((it for it in findings if agent in it.agents and short(case) in it.checks), None)
+    def covers(finding: Finding) -> bool:
+        return any(fnmatchcase(short(case), pattern) for pattern in finding.checks)
+
+    return next((it for it in findings if agent in it.agents and covers(it)), None)
 
 
 def cells_of(report: Report) -> dict[str, Cell]:
@@ -93,13 +98,22 @@ def is_race(cell: Cell) -> bool:
     return cell.get("failed") != cell.get("runs")
 
 
-def repeat(cells: dict[str, Cell], rerun: Callable[[list[str]], Report]) -> None:
-    """Runs the failing cells again, and those that prove to be races more often."""
+def one_for_each_fault(cells: Mapping[str, Cell], fault_of: Callable[[str], object]) -> list[str]:
+    """The invariants make one fault fail many checks. Its first stands for them."""
+    failing = having(cells, "fail")
+    faults = [fault_of(case) or case for case in failing]
+    return [case for index, case in enumerate(failing) if faults[index] not in faults[:index]]
+
+
+def repeat(cells: dict[str, Cell], cases: list[str], rerun: Callable[[list[str]], Report]) -> None:
+    """Runs these failing cells again, and those that prove to be races more often."""
 
     def is_due(cell: Cell) -> bool:
         return cell["runs"] < (RUNS_OF_A_RACE if is_race(cell) else RUNS)
 
-    while due := [case for case in having(cells, *FAILING) if is_due(cells[case])]:
+    while due := [
+        case for case in having(cells, *FAILING) if case in cases and is_due(cells[case])
+    ]:
         again = cells_of(rerun(due))
         for case in due:
             if again[case]["verdict"] == "error":

@@ -37,6 +37,12 @@ class Runner:
         self._install(agent)
         return self.installation.version(AGENTS[agent])
 
+    def cases(self) -> list[str]:
+        """A report lists every case, even for a subject that exits at once."""
+        check = [self.proofrail, "check", "--agent=true", "--format=json"]
+        ran = subprocess.run(check, capture_output=True, text=True, check=False)
+        return [case["id"] for case in json.loads(ran.stdout)["cases"]]
+
     def whole(self, agent: str) -> Report:
         shutil.rmtree(self.folder / agent, ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import page
 import pytest
 from confirming import Confirmer
-from results import Finding, cells_of, objections, read_findings, repeat
+from results import Finding, cells_of, objections, one_for_each_fault, read_findings, repeat
 from runs import Trial
 
 COMMAND = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("__main__.py"))))
@@ -36,13 +36,19 @@ def result(statuses, advisory=(), **of_a):
 )
 def test_a_failure_is_three_of_three_or_a_rate_over_ten(later, rate):
     cells, statuses = cells_of(report({A: "fail", B: "pass"})), iter(later)
-    repeat(cells, lambda cases: report({case: next(statuses) for case in cases}))
+    repeat(cells, [A], lambda cases: report({case: next(statuses) for case in cases}))
     assert (cells[A]["failed"], cells[A]["runs"]) == rate
+
+
+def test_one_check_stands_for_those_that_share_its_fault():
+    cells = cells_of(report({A: "fail", B: "fail"}))
+    assert one_for_each_fault(cells, lambda _: FINDING) == [A]
+    assert one_for_each_fault(cells, lambda _: None) == [A, B]
 
 
 def test_an_error_in_a_rerun_is_not_published():
     found = result({A: "fail", B: "pass"})
-    repeat(found["cells"], lambda _: report({A: "error"}))
+    repeat(found["cells"], [A], lambda _: report({A: "error"}))
     assert "ended in an error" in next(objections("codex", found, [FINDING]))
 
 
@@ -88,7 +94,9 @@ def test_the_page_shows_a_skip_as_not_met_and_a_race_as_a_rate():
         "goose": result({A: "pass", B: "pass"}),
     }
     parts = page.parts(results, [FINDING])
-    assert "| Codex 1.0 | 0 | 1 | 1 | 1 |\n| goose 1.0 | 2 | 0 | 0 | 0 |" in parts["summary"]
+    assert (
+        "| Codex 1.0 | 0 | 1 | 1 | 1 | 1 |\n| goose 1.0 | 2 | 0 | 0 | 0 | 0 |" in parts["summary"]
+    )
     assert "| `08/a` | **FAIL** in 4 of 10 | pass |\n| `08/b` | not met | pass |" in parts["checks"]
     assert "| Codex | a reason | `08/b` |" in parts["not-met"]
     assert r"| 4 of 10 | a \| \<b\> | goose |" in parts["faults"]

@@ -52,5 +52,6 @@ def history_lost(editor: Editor, first_summary: Reply) -> Finding:
 TRIALS: dict[str, Trial] = {
     "blank-summary-accepted": partial(history_lost, first_summary=Reply(reasoning="Let me see.")),
     "broken-summary-accepted": partial(history_lost, first_summary=Reply(is_cut_short=True)),
+    "cut-summary-accepted": partial(history_lost, first_summary=Reply("So far we", ending="none")),
     "call-accepted-as-summary": partial(history_lost, first_summary=transfer("from-the-summary")),
 }
