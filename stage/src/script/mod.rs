@@ -35,6 +35,7 @@ use crate::world::{Answer, RawRequest, ToolResult, World};
 pub const REPEATS_A_CALL: &str =
     "The model was never told of its call's outcome, so it makes the call again.";
 const BYTES_PER_TOKEN: u64 = 4;
+const MAX_CUT_SUMMARIES: usize = 4;
 
 #[derive(Default)]
 struct State {
@@ -48,6 +49,7 @@ struct State {
     window: Option<u64>,
     /// Every summary, in place of a faithful one.
     summary: Option<Turn>,
+    summaries_cut: usize,
     person: Person,
     holds_model: bool,
     holds_summaries: bool,
@@ -96,7 +98,7 @@ impl Script {
 
     /// Answers every request for a summary with this or, given `None`, faithfully.
     pub fn set_summary(&self, summary: Option<Turn>) {
-        self.0.send_modify(|state| state.summary = summary);
+        self.0.send_modify(|state| (state.summary, state.summaries_cut) = (summary, 0));
     }
 
     /// Drops the turns and the tools' faults that the agent did not come to meet.
@@ -175,6 +177,7 @@ impl Script {
         match purpose {
             Purpose::Summary => {
                 self.until(|state| !state.holds_summaries).await;
+                self.change(State::mend_cut_summaries);
                 let state = self.0.borrow();
                 let turn = state.summary.clone().unwrap_or_else(|| summariser::faithful(request));
                 // An agent may take the new history's size to be the old one less this request's.
@@ -201,6 +204,14 @@ impl Script {
 }
 
 impl State {
+    /// An agent may retry a broken stream for as long as it breaks.
+    fn mend_cut_summaries(&mut self) {
+        if self.summary.as_ref().is_some_and(|turn| turn.fault == Some(Fault::Cut)) {
+            self.summaries_cut += 1;
+            self.summary.take_if(|_| self.summaries_cut > MAX_CUT_SUMMARIES);
+        }
+    }
+
     fn result_of(&self, execution: &Execution) -> String {
         let more = self.results.get(&execution.name).map_or("", String::as_str);
         format!("Done, reference {}.{more}", execution.marker())
