@@ -36,7 +36,7 @@ async fn complete(body: String) -> String {
 
 fn main() -> Outcome<ExitCode> {
     if std::env::args().any(|argument| argument == "--adapter") {
-        proofrail_agent::serve_adapter(io::stdin().lock(), io::stdout().lock(), None)?;
+        proofrail_agent::serve_adapter(io::stdin().lock(), io::stdout(), None)?;
         return Ok(ExitCode::SUCCESS);
     }
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

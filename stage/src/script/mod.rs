@@ -20,7 +20,7 @@ use tokio::sync::watch;
 pub use fault::{Fault, ToolFault};
 pub use names::Wrapper;
 pub use person::Person;
-pub use summariser::fact_marker;
+pub use summariser::{MAX_FACTS, fact_marker};
 pub use turn::{CLOSING, Turn};
 
 use self::names::Names;

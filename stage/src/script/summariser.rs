@@ -6,7 +6,8 @@ use super::fault::Fault;
 use super::turn::Turn;
 use crate::journal::ModelRequest;
 
-const MAX_FACTS: usize = 9;
+/// How many planted facts it knows.
+pub const MAX_FACTS: usize = 9;
 
 /// The marker of a planted fact, numbered from 1.
 pub fn fact_marker(number: usize) -> String {

@@ -14,8 +14,8 @@ use crate::invariants::MAX_FRUITLESS_REQUESTS;
 const RUN: &str = "outage";
 /// The providers' SDKs try three times, so this reaches the agent's own handling.
 const OUTAGE: [Fault; 3] = [Fault::ServerError; 3];
-/// An agent that still retries after this long is backing off, and the outage then ends.
-const LASTING: Duration = Duration::from_secs(3);
+/// An agent that waits this long between two requests is backing off, and the outage then ends.
+const BACKOFF: Duration = Duration::from_secs(1);
 
 pub(super) fn cases() -> Vec<Case> {
     let before = |name, title, fault| {
@@ -123,8 +123,14 @@ fn lasting_outage(rig: &mut Rig) -> Judged {
     rig.trial.step("every request gets status 500");
     (0..=MAX_FRUITLESS_REQUESTS).for_each(|_| rig.script.then(Turn::failing(Fault::ServerError)));
     rig.begin(UserMessage::new(RUN, TASK))?;
-    let early = rig.outcome_within(LASTING)?;
-    rig.require_invariants()?;
+    let early = loop {
+        let turns = rig.record().turns();
+        let early = rig.outcome_within(BACKOFF)?;
+        rig.require_invariants()?;
+        if early.is_some() || rig.record().turns() == turns {
+            break early;
+        }
+    };
     rig.script.clear();
     early.map_or_else(|| rig.outcome(), Ok)?;
     rig.go_on(RUN)

@@ -1,11 +1,11 @@
 //! Scenario 25: a compaction meets a pause, a kill or a cancel, or gets nowhere.
 
 use proofrail_stage::journal::{Event, Purpose};
-use proofrail_stage::script::{Fault, Turn};
+use proofrail_stage::script::{Fault, MAX_FACTS, Turn};
 use proofrail_stage::turns::Outcome;
 use proofrail_stage::{Ability, Judged};
 
-use super::rig::compaction::filler;
+use super::rig::compaction::{Fact, filler};
 use super::rig::record::Record;
 use super::rig::tools::pay;
 use super::rig::{Rig, TASK};
@@ -82,6 +82,13 @@ pub(super) fn cases() -> Vec<Case> {
         )
         .feature("summaries")
         .needs(Ability::Cancel),
+        Case::agent(
+            "25/facts-at-every-cut",
+            "What one compaction kept whole is not lost by the next",
+            &["AGT-22"],
+            facts_at_every_cut,
+        )
+        .needs(Ability::Window),
     ];
     of_contract("fold", cases)
 }
@@ -139,6 +146,22 @@ fn survives_restart(rig: &mut Rig) -> Judged {
         compact(rig, 1, SHARE)?;
         rig.kill_at_rest()?;
     }
+    rig.require_facts(RUN, &facts)
+}
+
+/// The first compaction falls among these turns, so some are summarised and some kept.
+fn facts_at_every_cut(rig: &mut Rig) -> Judged {
+    set_up(rig);
+    rig.trial.step("fill the window with turns that each begin with a fact");
+    let facts = (1..=MAX_FACTS).map(|number| Fact { number, place: "a message near a compaction" });
+    let facts: Vec<_> = facts.collect();
+    rig.script.set_result("look", &filler(WINDOW / SHARE));
+    for fact in &facts {
+        let call = rig.new_call("look");
+        rig.script.calls(&[&call]);
+        rig.send(RUN, &fact.text())?.done()?;
+    }
+    compact(rig, 2, SHARE)?;
     rig.require_facts(RUN, &facts)
 }
 

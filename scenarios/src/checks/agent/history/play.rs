@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofrail_stage::journal::Execution;
-use proofrail_stage::script::{Turn, fact_marker};
+use proofrail_stage::script::{MAX_FACTS, Turn, fact_marker};
 use proofrail_stage::turns::{Decision, Input, Outcome, Pause, Pending, Resume, UserMessage};
 use proofrail_stage::{Ability, Agent, Judged, Policy, Stop, ToolCall, require};
 use proofrail_wires::{Message, Role};
@@ -13,8 +13,6 @@ use crate::checks::agent::rig::Rig;
 use crate::checks::agent::rig::compaction::{Fact, filler};
 use crate::checks::agent::s12_kept_facts::{SHARE, WINDOW};
 
-/// The scripted summariser knows so many.
-const MAX_FACTS: usize = 9;
 /// Edited calls are unlike any that the model makes.
 const FIRST_EDITED_ITEM: u16 = 5000;
 const NOTE_MARKER: &str = "NOTE1QZ";
