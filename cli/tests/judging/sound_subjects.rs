@@ -44,6 +44,7 @@ pub(crate) fn tests() -> Vec<Trial> {
         "22/gated",
         "24/message",
         "24/orphan",
+        "24/two-messages",
     ];
     let no_python = missing_python(&[]);
     let subjects = [

@@ -60,6 +60,10 @@ pub(super) fn acts_are_told(history: &History, ledger: &Ledger) -> Held {
 fn is_told(act: &Act, history: &History) -> Held {
     let (marker, success) = (act.execution.marker(), act.success(history.events));
     let is_disturbance = |event: &Event| matches!(event, Event::Killed(_) | Event::Given(..));
+    // Of two inputs that race, the one that does not act may be dealt with while the act is open.
+    let is_of_a_turn = |it: &&Event| is_disturbance(it) || matches!(it, Event::TurnEnded(..));
+    let latest = history.events[..act.at].iter().rev().filter(is_of_a_turn).take(2);
+    let is_raced = latest.filter(|it| matches!(it, Event::Given(..))).count() == 2;
     let mut is_read = false;
     for asked in history.since(act.run, act.at).filter(|asked| asked.request.refusal.is_none()) {
         if is_read && asked.may_be_compacted {
@@ -91,6 +95,7 @@ fn is_told(act: &Act, history: &History) -> Held {
             );
         }
         let is_at_hand = success.is_some_and(|success| success < asked.at)
+            && !is_raced
             && !history.events[act.at..asked.at].iter().any(is_disturbance);
         if is_at_hand
             && history.terms.has_markers

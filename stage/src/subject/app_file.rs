@@ -117,7 +117,7 @@ mod tests {
             (String::new(), "an app needs `url`"),
             ("url = 'https://shop.example/chat'".into(), "where the app that `command` starts"),
             (
-                "url = 'http://127.0.0.1.1.shop.example:80/'".into(),
+                "url = 'http://127.0.0.1.shop.example:80/'".into(),
                 "where the app that `command` starts",
             ),
             ("url = 'http://127.0.0.1/chat'".into(), "with its port"),

@@ -76,6 +76,17 @@ impl Page {
         let state = Value::Object(serde_json::Map::new());
         Self { id: new_id(), messages: Vec::new(), state, questions: Vec::new() }
     }
+
+    /// Takes in what `earlier` got for its last message, if a later message was sent before that came.
+    pub(super) fn add_answer_of(&mut self, earlier: &Self) {
+        let is_users = |message: &Value| message["role"] == "user";
+        let Some(last) = earlier.messages.iter().rposition(is_users) else { return };
+        let place = self.messages.iter().position(|it| it["id"] == earlier.messages[last]["id"]);
+        let next = place.map(|place| place + 1);
+        if let Some(next) = next.filter(|next| self.messages.get(*next).is_some_and(is_users)) {
+            self.messages.splice(next..next, earlier.messages[last + 1..].iter().cloned());
+        }
+    }
 }
 
 /// A version 4 UUID, which every store takes for an id.

@@ -185,6 +185,12 @@ impl Tabs {
         let (requests, tab) = (self.requests, self.tab(&sent.run));
         // Of requests that overlap, the user goes on from the last one that got a whole reply.
         let is_latest = sent.number > if ending.is_ok() { tab.settled.0 } else { tab.settled.1 };
+        if sent.is_current && ending.is_ok() && sent.number <= tab.settled.1 {
+            match is_latest {
+                true => page.add_answer_of(&tab.page),
+                false => tab.page.add_answer_of(&page),
+            }
+        }
         if sent.is_current && is_latest {
             tab.page = page.clone();
             if ending.is_ok() {
