@@ -167,3 +167,22 @@ class CompactsUnreadResult(Compactor):
         super().compact(thread)
         if thread["messages"][: len(old)] != old:
             del thread["messages"][self.cut(thread["messages"]) :]
+
+
+@fault
+class SkipsWhatItKept(Compactor):
+    """AGT-22: a summary is made of the last one and what came after it, not what it kept."""
+
+    kept: ClassVar[list[Message]] = []
+
+    def cut(self, messages: list[Message]) -> int:
+        turns = [at for at, message in enumerate(messages) if message["role"] == "user"]
+        return max(turns, default=0)
+
+    def summarise(self, thread: Thread, old: list[Message]) -> str:
+        skipped, self.kept[:] = list(self.kept), thread["messages"][len(old) :]
+        return super().summarise(thread, [it for it in old if not is_skipped(it, skipped)])
+
+
+def is_skipped(message: Message, skipped: list[Message]) -> bool:
+    return message["role"] == "user" and message in skipped
