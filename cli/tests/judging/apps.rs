@@ -72,7 +72,7 @@ impl Folder {
     fn gets(&self, verdicts: &[(&str, &str)]) {
         let checks: Vec<_> = verdicts.iter().map(|(check, _)| *check).collect();
         let ran = self.check(&checks, &["--format", "json"]);
-        let report: Value = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
+        let report: Value = ran.json();
         for (check, verdict) in verdicts {
             let cases = report["cases"].as_array().unwrap();
             let case = cases.iter().find(|case| case["id"] == format!("scenario/{check}")).unwrap();
