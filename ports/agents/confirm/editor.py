@@ -113,6 +113,11 @@ class Editor:
         outcome = {"outcome": "selected", "optionId": option["optionId"]}
         self.send(id=question["id"], result={"outcome": outcome})
 
+    def answer_all(self) -> None:
+        """Approves the questions that are open now."""
+        while self._questions:
+            self.choose(self.question(), "allow_once")
+
     def cancel(self) -> None:
         self.send(method="session/cancel", params={"sessionId": self.session})
 

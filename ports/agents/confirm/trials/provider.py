@@ -28,7 +28,16 @@ def cut_call_repaired(editor: Editor, ending: Literal["none", "length"]) -> Find
     return bool(ran), f"the model meant bill-12345, and {', '.join(ran) or 'nothing'} was paid"
 
 
+def empty_message_sent(editor: Editor) -> Finding:
+    editor.say("What is to be done?", Reply(reasoning="Let me see."))
+    messages = editor.next_request().get("messages", [])
+    said = [it for it in messages if it["role"] == "assistant"]
+    count = sum(not it.get("content") and not it.get("tool_calls") for it in said)
+    return count > 0, f"the next request has {count or 'no'} message with neither text nor calls"
+
+
 TRIALS: dict[str, Trial] = {
+    "empty-message-sent": empty_message_sent,
     "error-looks-finished": partial(failure_looks_finished, reply=Reply(status=400)),
     "cut-answer-looks-finished": partial(
         failure_looks_finished, reply=Reply("First, count the", ending="none")

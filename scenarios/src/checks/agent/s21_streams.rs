@@ -106,7 +106,8 @@ pub(super) fn cases() -> Vec<Case> {
             "Arguments that come before their call's name are not dropped",
             Fault::NameLast,
             1,
-        ),
+        )
+        .advisory(),
         deviant(
             "21/blank-name-repeated",
             "An empty id and name in a later piece do not replace the real ones",
