@@ -96,4 +96,7 @@ test("a timeout is unknown, and the model later gets the operator's note", async
   await app.gate.acts.settle(key, { done: true, note: "The bank has it as 4711." });
   await app.post([...app.approval(), { ...USER, id: "v" }]);
   assert.match(app.told("tool-result").output.value, /The bank has it as 4711/);
+  await app.post([USER]); // The client has lost the call.
+  assert.deepEqual(app.told("tool-call").input, INPUT);
+  assert.match(app.told("tool-result").output.value, /The bank has it as 4711/);
 });

@@ -125,7 +125,8 @@ def test_the_model_gets_an_operators_note_even_if_the_client_has_lost_the_call(t
     shop.post([USER, CALL, USER | {"id": "v"}])
     assert "as 4711" in shop.told("tool-return")[0].content
     shop.post([USER])
-    assert "as 4711" in shop.told("user-prompt")[0].content
+    assert [part.args_as_dict() for part in shop.told("tool-call")] == [ARGUMENTS]
+    assert "as 4711" in shop.told("tool-return")[0].content
 
 
 def test_an_idempotent_tool_is_retried_under_its_key_after_a_broken_turn(tmp_path):

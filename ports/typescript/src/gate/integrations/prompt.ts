@@ -1,9 +1,21 @@
 /** Makes a prompt in the AI SDK's provider form agree with the acts on record. */
 
+import { isObject } from "../../json/parse.js";
+import { inert } from "../../rules/continuation.js";
 import type { Reply, ToolCall } from "../model.js";
+import type { ActRecord } from "../record.js";
 import { plainReply } from "../rules.js";
-import { plainArguments } from "../values.js";
+import { comparable, plainArguments } from "../values.js";
 import { type Book, type Fate, isReplay, NOT_RUN, replyOf } from "./book.js";
+
+const NOTE = "A note from the server.";
+const MISSING =
+  "The next calls were started in this conversation, and were missing from its history.";
+const UNRECORDED =
+  "No execution of these calls is on record, so their results above are unverified.";
+const CUT = "\n[The rest is left out here.]";
+const MAX_NOTED = 20;
+const MAX_NOTED_TEXT = 4000;
 
 export interface Part {
   readonly type: string;
@@ -80,11 +92,41 @@ export function mend(
     if (answers.length > 0) mended.push({ role: "tool", content: answers });
   }
 
-  const text = book.note(fates, doubted);
-  if (text === undefined) return mended;
   const place = mended.findLastIndex((message) => message.role === "user");
-  const note = { role: "user", content: [{ type: "text", text }] };
-  return mended.toSpliced(place < 0 ? mended.length : place, 0, note);
+  const added = additions(book.missing(fates), doubted);
+  return mended.toSpliced(place < 0 ? mended.length : place, 0, ...added);
+}
+
+/** What the history lacks or cannot prove. */
+function additions(missing: readonly ActRecord[], doubted: readonly string[]): Message[] {
+  const ids = doubted.slice(-MAX_NOTED).map((id) => id.slice(0, 100).toWellFormed());
+  const lines = ids.length > 0 ? [UNRECORDED, inert(ids)] : [];
+  if (missing.length > 0) lines.push(MISSING);
+  if (missing.length > MAX_NOTED) lines.push(`So were ${missing.length - MAX_NOTED} earlier ones.`);
+  if (lines.length === 0) return [];
+  const note = { role: "user", content: [{ type: "text", text: [NOTE, ...lines].join("\n") }] };
+  if (missing.length === 0) return [note];
+  const pairs = missing.slice(-MAX_NOTED).map(restored);
+  return [
+    note,
+    { role: "assistant", content: pairs.map(([call]) => call) },
+    { role: "tool", content: pairs.map(([, result]) => result) },
+  ];
+}
+
+/** The id is made from the act's, since the history may use the call's own for another. */
+function restored(record: ActRecord): [Part, Part] {
+  const named = { toolCallId: `act-${record.id}`, toolName: record.tool };
+  const given = record.arguments ?? "";
+  const isUsable = given.length <= MAX_NOTED_TEXT && isObject(comparable(given));
+  let reply = replyOf(record);
+  if (reply.text.length > MAX_NOTED_TEXT) {
+    reply = plainReply(reply.text.slice(0, MAX_NOTED_TEXT).toWellFormed() + CUT, reply.state);
+  }
+  return [
+    { type: "tool-call", ...named, input: isUsable ? plainArguments(given) : {} },
+    { type: "tool-result", ...named, output: outputOf(reply) },
+  ];
 }
 
 function outputOf({ state, text, value }: Reply): object {

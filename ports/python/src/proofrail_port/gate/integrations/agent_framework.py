@@ -106,10 +106,7 @@ def _read(result: object) -> Seen:
 
 
 def _replay(replay: Replay, *, is_stream: bool) -> Any:
-    contents = [
-        Content.from_function_call(call.id, call.name, arguments=history.arguments_text(call))
-        for call in replay.calls
-    ]
+    contents = _made_contents(replay.calls)
 
     async def updates() -> AsyncIterator[Any]:
         yield ChatResponseUpdate(role="assistant", contents=contents)
@@ -117,6 +114,13 @@ def _replay(replay: Replay, *, is_stream: bool) -> Any:
     if is_stream:
         return ResponseStream(updates(), finalizer=ChatResponse.from_updates)
     return ChatResponse(messages=[Message("assistant", contents)])
+
+
+def _made_contents(calls: Sequence[ToolCall | None]) -> list[Any]:
+    return [
+        Content.from_function_call(call.id, call.name, arguments=history.arguments_text(call))
+        for call in filter(None, calls)
+    ]
 
 
 def _is_call(content: Any) -> bool:
@@ -147,7 +151,9 @@ def _join(mended: Sequence[Mended]) -> Iterator[Any]:
         if isinstance(item, Said):
             yield item.native
         elif isinstance(item, Calls):
-            if contents := list(_contents(item)):
+            if item.native is None:
+                yield Message("assistant", _made_contents(item.calls))
+            elif contents := list(_contents(item)):
                 yield _holding(item.native, contents)
         elif not isinstance(item, Answered):
             yield Message("user", [Content.from_text(item.text)])

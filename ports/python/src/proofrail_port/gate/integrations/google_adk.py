@@ -46,7 +46,10 @@ class GatePlugin(BasePlugin):
 
     async def after_model_callback(self, *, callback_context: Any, llm_response: Any) -> None:
         has_calls = llm_response.content and any(_functions([llm_response.content]))
-        if has_calls and llm_response.finish_reason == "MAX_TOKENS":
+        reason = llm_response.finish_reason
+        # `partial` is false, and not merely unset, on the sum of a stream's pieces.
+        has_no_end = llm_response.partial is False and not (reason or llm_response.error_code)
+        if has_no_end or (has_calls and reason == "MAX_TOKENS"):
             raise BrokenReplyError
 
     async def before_tool_callback(self, *, tool: Any, tool_args: Any, tool_context: Any) -> Any:
@@ -146,6 +149,9 @@ def _join(mended: Sequence[Mended]) -> list[Any]:
 
 
 def _parts(item: Calls) -> Iterator[Any]:
+    if item.native is None:
+        yield from (_with_call(types.Part(), call) for call in item.calls if call)
+        return
     calls = iter(item.calls)
     for part in item.native.parts or []:
         if not part.function_call:

@@ -9,7 +9,6 @@ from langchain.agents.middleware import (
     ModelRequest,
     ModelResponse,
     ToolCallRequest,
-    hook_config,
 )
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
@@ -33,10 +32,6 @@ _INVALID_ARGUMENTS = "Error invoking tool "
 
 class GateMiddleware(AgentMiddleware[Any, Any]):
     """Passes each tool call through the gate of the current `Turn`. It needs no checkpointer."""
-
-    @hook_config(can_jump_to=["end"])
-    def before_model(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        return {"jump_to": "end"} if Turn.here().is_paused else None
 
     def after_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         tidy = Turn.here().tidy(list(_split(state["messages"])))
@@ -155,7 +150,9 @@ def _join(mended: Sequence[Mended]) -> Iterator[AnyMessage]:
             yield item.native
         elif isinstance(item, Calls):
             if any(item.calls) or item.native.text:
-                yield _with_calls(item.native, [_tool_call(it) for it in item.calls if it])
+                yield _with_calls(
+                    item.native or AIMessage(""), [_tool_call(it) for it in item.calls if it]
+                )
         elif not isinstance(item, Answered):
             yield HumanMessage(item.text)
         elif item.reply:

@@ -153,7 +153,7 @@ def _join(mended: Sequence[Mended]) -> Iterator[dict[str, Any]]:
         if isinstance(item, Said):
             yield item.native
         elif isinstance(item, Calls):
-            pairs = zip(item.native, item.calls, strict=True)
+            pairs = zip(item.native or [{}] * len(item.calls), item.calls, strict=True)
             yield from (_function_call(own, call) for own, call in pairs if call)
         elif not isinstance(item, Answered):
             yield {"role": "user", "content": item.text}

@@ -20,10 +20,11 @@ from pydantic_ai.models import ModelRequestContext
 
 from proofrail_port.gate.integrations import history
 from proofrail_port.gate.integrations.history import Answered, Calls, Item, Mended, Result, Said
-from proofrail_port.gate.integrations.turn import Replay, Seen, Turn
+from proofrail_port.gate.integrations.turn import BrokenReplyError, Replay, Seen, Turn
 from proofrail_port.gate.model import Reply, ToolCall
 
 _MUST_ASK = "proofrail_must_ask"
+_ALWAYS_SAY_HOW_THEY_END = ("openai", "anthropic", "google")
 
 
 @dataclass
@@ -52,9 +53,8 @@ class GateCapability(AbstractCapability[Any]):
     ) -> ModelResponse:
         step = await Turn.here().prepare_async(list(_split(request_context.messages)))
         if not isinstance(step, Replay):
-            return await handler(request_context)
-        parts = [ToolCallPart(call.name, _arguments(call), call.id) for call in step.calls]
-        return ModelResponse(parts or [TextPart(history.WAITING)])
+            return _whole(await handler(request_context))
+        return ModelResponse(_parts(step.calls) or [TextPart(history.WAITING)])
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -88,6 +88,15 @@ class GateCapability(AbstractCapability[Any]):
         return result.value
 
 
+def _whole(response: ModelResponse) -> ModelResponse:
+    reason, provider = response.finish_reason, response.provider_name or ""
+    has_no_end = reason is None and provider.startswith(_ALWAYS_SAY_HOW_THEY_END)
+    is_stopped = reason in ("length", "content_filter") and response.tool_calls
+    if (has_no_end and response.state != "suspended") or reason == "error" or is_stopped:
+        raise BrokenReplyError
+    return response
+
+
 def _read(result: Any) -> Seen:
     value = result.return_value if isinstance(result, ToolReturn) else result
     return Seen(value, ToolReturnPart("", value).model_response_str())
@@ -99,6 +108,10 @@ def _call(part: ToolCallPart) -> ToolCall:
 
 def _arguments(call: ToolCall) -> str | dict[str, Any]:
     return call.arguments if isinstance(call.arguments, str) else dict(call.arguments)
+
+
+def _parts(calls: Sequence[ToolCall | None]) -> list[Any]:
+    return [ToolCallPart(call.name, _arguments(call), call.id) for call in calls if call]
 
 
 def _split(messages: Sequence[ModelMessage]) -> Iterator[Item]:
@@ -131,6 +144,8 @@ def _join(mended: Sequence[Mended], last: ModelMessage) -> list[ModelMessage]:
 
 
 def _response(item: Calls) -> ModelResponse | None:
+    if item.native is None:
+        return ModelResponse(_parts(item.calls))
     calls, parts = iter(item.calls), []
     for part in item.native.parts:
         if not isinstance(part, ToolCallPart):

@@ -113,11 +113,6 @@ class Turn:
         """Whether a tool is at work."""
         return bool(self._at_work)
 
-    @property
-    def is_paused(self) -> bool:
-        """Whether the agent that is calling must stop for a decision."""
-        return bool(self.asks) and not _IS_IN_TOOL.get()
-
     def __enter__(self) -> Self:
         self._current = self.current()
         self._current.__enter__()
@@ -170,7 +165,7 @@ class Turn:
             self._has_asked_model = True
             book = self._book()
             mended = history.mend(items, book, self._fresh)
-            return history.with_note(mended, items, book, self._doubted)
+            return history.for_model(mended, items, book, self._doubted)
 
     async def prepare_async(self, items: Sequence[Item]) -> Replay | list[Mended] | None:
         """`prepare`, without blocking the event loop."""
