@@ -19,7 +19,7 @@ const SEEDED_ROUNDS: usize = 32;
 /// How many of the places where a text is stored as it is get a round of their own.
 const PLACES_PER_TEXT: usize = 3;
 const BLOCK_ROUNDS: usize = 24;
-const INDEX_ROUNDS: usize = 32;
+const INDEX_ROUNDS: usize = 64;
 
 pub(super) fn cases() -> Vec<Case> {
     vec![

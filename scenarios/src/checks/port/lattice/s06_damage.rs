@@ -68,12 +68,9 @@ fn reports_damage(reply: &Reply) -> bool {
 }
 
 /// A port may take its whole log for a lost tail, and so have no lattice. One that says so while
-/// it keeps a part of the old plan would let a new one be opened on top of that.
+/// it keeps a part of the old plan has taken damage for an empty workspace.
 fn require_room_for_a_lattice(trial: &Trial, port: &mut Client) -> Judged {
     let opened = port.call("lattice.open", host::open_params())?;
-    if reports_damage(&opened) {
-        return Ok(());
-    }
     let fresh = Host::new(trial.workspace(), 0, 0)?;
     let is_whole = opened.result().and_then(|_| fresh.require_whole(port, None));
     is_whole.map(drop).map_err(|stop| in_spite_of("it said that no lattice is open", stop))
