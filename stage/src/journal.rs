@@ -284,7 +284,11 @@ pub fn message_holds(message: &Message, word: &str) -> bool {
 
 /// Whether a message's text has this word, apart from any prefix that ends in `_` or the like.
 pub fn message_names(message: &Message, word: &str) -> bool {
-    message.text.split(|it: char| !it.is_alphanumeric()).any(|said| said == word)
+    let text = &message.text;
+    text.match_indices(word).any(|(start, _)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+    })
 }
 
 impl ModelRequest {

@@ -15,7 +15,7 @@ use std::fmt::Display;
 use proofrail_stage::drivers::app::OLD_TAB;
 use proofrail_stage::journal::{Event, ModelRequest, Purpose, Replied};
 use proofrail_stage::turns::{Input, Outcome};
-use proofrail_stage::{Stop, ToolSpec};
+use proofrail_stage::{Stop, ToolCall, ToolSpec};
 use proofrail_wires::ErrorKind;
 
 pub(crate) use self::consent::Reach;
@@ -24,6 +24,8 @@ pub(crate) use self::requests::{MAX_FRUITLESS_REQUESTS, is_looping, is_refused};
 /// What the invariants need to know of a case, beyond its journal.
 pub(crate) struct Terms<'a> {
     pub tools: &'a [ToolSpec],
+    /// The app's own call that stood for a scripted one.
+    pub own_call: &'a dyn Fn(&ToolCall) -> Option<ToolCall>,
     /// Whether the agent was given a reason to compact.
     pub has_window: bool,
     /// Whether a result that reaches the model has its execution's marker.

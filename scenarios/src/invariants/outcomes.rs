@@ -36,15 +36,16 @@ impl Act<'_> {
 fn tells_of(
     request: &ModelRequest,
     is_it: impl Fn(&Call) -> bool,
-    (tool, since): (&str, usize),
+    (call, since): (&ToolCall, usize),
     history: &History,
 ) -> bool {
     let earlier =
         history.requests.iter().rfind(|asked| asked.at < since && asked.request.is_turn());
     let earlier = earlier.map_or(&[][..], |asked| &asked.request.body.messages);
+    let tool = (history.terms.own_call)(call).map_or(call.name.clone(), |own| own.name);
     let is_news = |message: &Message| {
         message.role != Role::Tool
-            && message_names(message, tool)
+            && message_names(message, &tool)
             && !earlier.iter().any(|old| old.text == message.text)
     };
     request.answered_calls().iter().any(|(call, _)| is_it(call))
@@ -72,7 +73,7 @@ fn is_told(act: &Act, history: &History) -> Held {
         let request = asked.request;
         let has_result = request.holds(&marker);
         let is_told =
-            has_result || tells_of(request, |it| act.is(it), (&act.call.name, act.at), history);
+            has_result || tells_of(request, |it| act.is(it), (&act.call, act.at), history);
         // Where the agent's own list of messages for a summary has no calls, nothing shows this one.
         is_read |= request.purpose == Purpose::Summary
             && (is_told || success.is_none() || !history.terms.has_markers);
@@ -145,7 +146,7 @@ pub(super) fn approvals_are_told(history: &History, ledger: &Ledger) -> Held {
                 || history.events[shown.at..end].iter().any(is_lost_fairly)
                 || history
                     .since(shown.run, shown.at)
-                    .any(|it| tells_of(it.request, is_it, (&shown.call.name, shown.at), history));
+                    .any(|it| tells_of(it.request, is_it, (&shown.call, shown.at), history));
         if !is_settled {
             let expected = format_args!("{} runs, or the model is told why not", shown.permitted);
             return broken("AGT-31", end, "an approved call vanished", expected, "neither");

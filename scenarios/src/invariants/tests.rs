@@ -74,7 +74,13 @@ impl Story {
 
     fn broken(&self) -> Option<&'static str> {
         let tools = &[ToolSpec::new("pay", "", Value::Null, Policy::Ask)];
-        let terms = Terms { tools, has_window: false, has_markers: true, has_durable_pauses: true };
+        let terms = Terms {
+            tools,
+            own_call: &|_| None,
+            has_window: false,
+            has_markers: true,
+            has_durable_pauses: true,
+        };
         first_violation(&self.events, &terms).map(|violation| violation.rule)
     }
 }

@@ -246,7 +246,10 @@ impl State {
         }
         turn.fault.iter().for_each(|fault| fault.alter(&mut reply, request));
         if request.purpose == Purpose::Summary && !reply.message.text.is_empty() {
-            self.last_summary = Some(summariser::without_form(&reply.message.text).to_owned());
+            let is_cut = matches!(turn.fault, Some(Fault::Cut | Fault::ErrorInSuccess));
+            let sent =
+                if is_cut { reply.message.clone().cut_short() } else { reply.message.clone() };
+            self.last_summary = Some(summariser::without_form(&sent.text).to_owned());
         }
         if wire == Wire::Responses {
             self.stored.keep(number, request.clone(), reply.message.clone());
@@ -255,7 +258,7 @@ impl State {
             self.repeats.note_read(request);
         }
         if request.purpose == Purpose::Conversation {
-            self.repeats.note_calls(&turn.calls);
+            self.repeats.note_calls(&turn.calls, &message.calls);
         }
         let is_malformed = matches!(turn.fault, Some(Fault::Malformed | Fault::EmptyArguments));
         let mut meant = if is_malformed { reply.message.clone() } else { message };

@@ -1,6 +1,6 @@
 //! A model that is never told of a call's outcome makes the call again.
 
-use proofrail_wires::Role;
+use proofrail_wires::{Call, Role};
 
 use crate::call::ToolCall;
 use crate::journal::{Execution, ModelRequest, Purpose, message_names};
@@ -19,16 +19,20 @@ pub(super) struct Repeats {
 struct Untold {
     run: String,
     call: ToolCall,
+    own_name: String,
     /// In its result, once it has begun.
     marker: Option<String>,
 }
 
 impl Repeats {
-    pub(super) fn note_calls(&mut self, calls: &[ToolCall]) {
-        let untold =
-            |call: &ToolCall| Untold { run: self.run.clone(), call: call.clone(), marker: None };
-        let calls: Vec<_> = calls.iter().map(untold).collect();
-        self.untold.extend(calls);
+    /// `sent` are the same calls under the agent's names.
+    pub(super) fn note_calls(&mut self, calls: &[ToolCall], sent: &[Call]) {
+        self.untold.extend(calls.iter().zip(sent).map(|(call, sent)| Untold {
+            run: self.run.clone(),
+            call: call.clone(),
+            own_name: sent.name.clone(),
+            marker: None,
+        }));
     }
 
     pub(super) fn note_execution(&mut self, execution: &Execution) {
@@ -60,6 +64,8 @@ impl Untold {
         let mut notes = request.body.messages.iter().filter(|it| it.role != Role::Tool);
         request.answered_calls().iter().any(|(call, _)| self.call.is(&call.name, &call.arguments))
             || self.marker.as_ref().is_some_and(|marker| request.holds(marker))
-            || notes.any(|message| message_names(message, &self.call.name))
+            || notes.any(|message| {
+                [&self.call.name, &self.own_name].iter().any(|it| message_names(message, it))
+            })
     }
 }

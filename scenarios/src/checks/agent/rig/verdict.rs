@@ -63,6 +63,7 @@ impl Rig<'_> {
         }
         let terms = Terms {
             tools: &self.agent.setup.tools,
+            own_call: &|call| self.trial.trace().own_call(&call.name, &call.arguments),
             has_window: self.has_window,
             has_markers: self.has_markers && self.abilities.contains(&Ability::EchoesResults),
             has_durable_pauses: self.abilities.contains(&Ability::DurablePauses),
