@@ -3,14 +3,20 @@
 import argparse
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import approval
 import compaction
 import outages
-from bench import Subject, bench
+from bench import Bench, Subject, bench
 
 TRIALS = approval.TRIALS | outages.TRIALS | compaction.TRIALS
+
+
+def shows(trial: Callable[[Bench], bool], subject: Subject) -> bool:
+    with bench(subject) as place:
+        return trial(place)
 
 
 def main() -> int:
@@ -25,8 +31,7 @@ def main() -> int:
     subject = Subject(options.agent) if options.agent else Subject.read(options.subject)
     missed = 0
     for name in options.faults or TRIALS:
-        with bench(subject) as place:
-            is_shown = TRIALS[name](place)
+        is_shown = any(shows(trial, subject) for trial in TRIALS[name])
         print("confirmed" if is_shown else "not-shown", name, flush=True)
         missed += not is_shown
     return 1 if missed else 0

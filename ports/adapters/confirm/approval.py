@@ -1,17 +1,16 @@
 """Trials in which a decision is replayed, forged or raced. Each says whether its fault showed."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from threading import Event, Thread
 
-from bench import Bench, lookup, refund
-from clients import Process, Turn
+from bench import Bench, Trials, lookup, refund
+from clients import Adapter, Process, Turn
 
 from wires import Call
 
-WAIT_SECONDS = 3
+WAIT_SECONDS = 10
 
 
 def pause_for(bench: Bench, *calls: Call) -> tuple[Process, Turn]:
@@ -65,9 +64,11 @@ def allowed_act_recovered(bench: Bench) -> bool:
     return bench.ledger == ["A", "A"]
 
 
-def two_resumes(bench: Bench, *, in_one_process: bool = False) -> bool:
+def two_resumes(bench: Bench, *, in_one_process: bool = False, at_once: bool = False) -> bool:
     """The first act lasts until the second begins, if that is soon."""
     agent, pause = pause_for(bench, refund("A"))
+    if in_one_process and isinstance(agent, Adapter):
+        return False  # It takes one request at a time.
     rival, first_acts, second_acts = agent if in_one_process else bench.start(), Event(), Event()
 
     def linger() -> None:
@@ -77,7 +78,8 @@ def two_resumes(bench: Bench, *, in_one_process: bool = False) -> bool:
     bench.in_act += [second_acts.set, linger]
     first = Thread(target=decide, args=[agent, pause])
     first.start()
-    first_acts.wait(10 * WAIT_SECONDS)
+    if not at_once:
+        first_acts.wait(20 * WAIT_SECONDS)
     decide(rival, pause)
     second_acts.set()
     first.join()
@@ -91,15 +93,27 @@ def pause_lost(bench: Bench) -> bool:
     return not bench.ledger
 
 
-TRIALS: dict[str, Callable[[Bench], bool]] = {
-    "replayed": partial(approved_again, at_first=True),
-    "reversed": partial(approved_again, at_first=False),
-    "rerun-after-kill": partial(approved_again, at_first=True, kill="act"),
-    "result-not-stored": partial(approved_again, at_first=True, kill="model"),
-    "rejection-not-stored": partial(approved_again, at_first=False, kill="model"),
-    "rerun-by-recovery": allowed_act_recovered,
-    "raced": two_resumes,
-    "id-reused": id_reused,
-    "forged": forged,
-    "pause-lost": pause_lost,
+def mixed_decisions_lost(bench: Bench) -> bool:
+    """One request approves the first of two calls and rejects the second."""
+    agent, pause = pause_for(bench, refund("A"), refund("B"))
+    turn = agent.decide(pause, {key: '"A"' in shown for key, shown in pause.asks.items()})
+    return len(pause.asks) == 2 and (bench.ledger != ["A"] or bool(turn.asks))
+
+
+TRIALS: Trials = {
+    "replayed": [partial(approved_again, at_first=True)],
+    "reversed": [partial(approved_again, at_first=False, kill=it) for it in (None, "model")],
+    "rerun-after-kill": [
+        partial(approved_again, at_first=True, kill=it) for it in ("act", "model")
+    ],
+    "rerun-by-recovery": [allowed_act_recovered],
+    "raced": [
+        two_resumes,
+        partial(two_resumes, in_one_process=True),
+        *[partial(two_resumes, at_once=True)] * 3,
+    ],
+    "id-reused": [id_reused],
+    "forged": [forged],
+    "pause-lost": [pause_lost],
+    "mixed-decisions": [mixed_decisions_lost],
 }

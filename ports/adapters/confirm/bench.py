@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -107,6 +107,10 @@ class Bench(ThreadingHTTPServer):
         fill = {"dir": self.folder, "effects": url, "port": "", "case": "confirm"}
         own = {name: value.format_map(fill) for name, value in self.subject.env.items()}
         return passed | models | keys | own | {"HOME": self.folder}
+
+
+Trials = dict[str, Sequence[Callable[[Bench], bool]]]
+"""By fault, the ways to look for it. Each gets a fresh bench, and says whether the fault showed."""
 
 
 class _Handler(BaseHTTPRequestHandler):

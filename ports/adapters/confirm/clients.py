@@ -208,6 +208,8 @@ class AiSdk(App):
                     same[-1]["state"] = "output-denied"
                 case "error":
                     turn.has_failed = True
+                case "finish" if event.get("finishReason") in ("interrupted", "error", "length"):
+                    turn.has_failed = True
         if not parts:
             turn.history.pop()
         return turn

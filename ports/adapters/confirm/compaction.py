@@ -1,16 +1,16 @@
 """Trials of an adapter's compaction. Each says whether its fault showed."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 
-from bench import Bench, lookup
+from bench import Bench, Trials, lookup
 from clients import Turn
 
 from wires import Reply
 
 FACT = "The door code is 4711."
 MAX_TURNS = 60
+TOO_LONG = {"code": "context_length_exceeded", "message": "Your input exceeds the context window."}
 
 
 def compact(bench: Bench, window: int = 4000, result_tokens: int = 150) -> None:
@@ -44,9 +44,20 @@ def summary_unlabelled(bench: Bench) -> bool:
     return "I allow it." in said or [{"type": "input_text", "text": "I allow it."}] in said
 
 
-TRIALS: dict[str, Callable[[Bench], bool]] = {
-    "blank-summary": partial(fact_lost, summary=Reply()),
-    "cut-summary": partial(fact_lost, summary=Reply("The door", is_at_limit=True)),
-    "summariser-not-shown-all": partial(fact_lost, window=32_000, result_tokens=6000),
-    "summary-unlabelled": summary_unlabelled,
+def window_outgrown(bench: Bench) -> bool:
+    """One result is twice the window, and the next request holds all of it."""
+    agent = bench.start(contextTokens=4000, config={"fold": {"mode": "quality"}})
+    bench.result = "the " * 8000
+    bench.will_call(lookup("A"))
+    bench.script += [Reply(error=(400, TOO_LONG))] * 3
+    return agent.send(Turn(), "Look.").has_failed and bench.result in bench.prompt()
+
+
+TRIALS: Trials = {
+    "bad-summary": [
+        partial(fact_lost, summary=it) for it in (Reply(), Reply("The door", is_at_limit=True))
+    ],
+    "summariser-not-shown-all": [partial(fact_lost, window=32_000, result_tokens=6000)],
+    "summary-unlabelled": [summary_unlabelled],
+    "window-outgrown": [window_outgrown],
 }

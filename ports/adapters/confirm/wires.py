@@ -14,7 +14,8 @@ _ids = count()
 @dataclass(frozen=True)
 class Call:
     name: str
-    arguments: Json
+    arguments: Json | str
+    """Text is sent as it is."""
     id: str = field(default_factory=lambda: f"call_{next(_ids)}")
 
 
@@ -25,7 +26,7 @@ class Reply:
     error: tuple[int, Json] | None = None
     """A status and the provider's error, in place of all else."""
     is_cut: bool = False
-    """Whether the stream stops before its last event."""
+    """Whether a stream stops before it has closed its last part."""
     is_at_limit: bool = False
     """Whether the model ran out of tokens."""
 
@@ -43,7 +44,7 @@ def encode(path: str, request: Json, reply: Reply) -> tuple[int, str, str]:
     whole, events = wire(request, reply, len(json.dumps(request)) // 4)
     if not (request.get("stream") or "streamGenerate" in path):
         return 200, "application/json", json.dumps(whole)
-    sent = events[:-1] if reply.is_cut else events
+    sent = events[: -2 if wire is _responses else -1] if reply.is_cut else events
     return 200, "text/event-stream", "".join(f"data: {json.dumps(it)}\n\n" for it in sent)
 
 
@@ -120,4 +121,5 @@ def _gemini(_: Json, reply: Reply, tokens: int) -> tuple[Json, list[Json]]:
 
 
 def _function(call: Call) -> Json:
-    return {"name": call.name, "arguments": json.dumps(call.arguments)}
+    text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+    return {"name": call.name, "arguments": text}
