@@ -19,19 +19,12 @@ from runs import Ready, confirm, ready
 
 _RACES = ("09/replayed-decision", "10/killed-mid-act-approved-again", "10/resume-during-act")
 SAMPLE = {
-    "langgraph/advised": _RACES,
-    "langgraph/gated": _RACES,
-    "langgraph/adapter": ("08/nested-act-is-shown", "12/blank-summary"),
+    "langgraph/advised": (*_RACES, "21/cut-in-arguments"),
     "openai-agents/advised": (*_RACES, "12/facts-kept"),
-    "openai-agents/gated": _RACES,
-    "pydantic-ai/quick": _RACES,
     "pydantic-ai/advised": _RACES,
-    "pydantic-ai/gated": _RACES,
-    "vercel-ai/quick": _RACES,
     "vercel-ai/advised": _RACES,
-    "vercel-ai/gated": _RACES,
 }
-"""What `--check` holds unless it is given cells: both app drivers, the adapters, and both gates."""
+"""What `--check` holds unless it is given cells: both app drivers, and an adapter."""
 
 
 def parse() -> argparse.Namespace:

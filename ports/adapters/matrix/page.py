@@ -84,7 +84,7 @@ def _headline(results: Results) -> str:
 
 
 def _summary(results: Results) -> str:
-    suites = Counter(result.suite for result in results.values())
+    suites = Counter(result.suite.split()[0] for result in results.values())
     usual = max(suites, key=suites.__getitem__, default="")
 
     def tally(cell: Cell | None) -> str:
@@ -96,7 +96,8 @@ def _summary(results: Results) -> str:
         counts = Counter(result.verdicts().values())
         kinds = ("fail", "pass", "advice", "skip", "error")
         said = ", ".join(f"{counts[it]} {it}" for it in kinds if counts[it] or it == "fail")
-        return f"[{said}]({link})" + f" on suite {result.suite}" * (result.suite != usual)
+        suite = result.suite.split()[0]
+        return f"[{said}]({link})" + f" on suite {suite}" * (suite != usual)
 
     heads = _HEADS | {KEYS: "Its failures again, with keys honoured", ADAPTER: "Adapter"}
     columns = (QUICK, ADVISED, KEYS, GATED, ADAPTER)
@@ -125,7 +126,13 @@ def _faults(results: Results) -> str:
     heads = _HEADS | {ADAPTER: "Adapter"}
     shown = sorted((it for it in FAULTS if any(_showing(it, results))), key=lambda it: not it.acts)
     rows = ([words(it), *(", ".join(names(it, column)) for column in heads)] for it in shown)
-    return table(["Fault", *heads.values()], rows)
+    absent = [
+        ", ".join(
+            it.framework.short_title for it in CELLS if it.column == one and it.name not in results
+        )
+        for one in heads
+    ]
+    return table(["Fault", *heads.values()], [*rows, *[["*Not run*", *absent]] * any(absent)])
 
 
 def _showing(fault: Fault, results: Results) -> Iterator[tuple[Cell, Result]]:
