@@ -66,7 +66,8 @@ class Matrix:
 
     def out(self, cell: Cell) -> Path:
         """Where the harness keeps its report, its page and the whole exchanges."""
-        return self.installation.folder / "runs" / (cell.name + "-part" * bool(self.options.case))
+        is_part = bool(self.options.case or self.options.check)
+        return self.installation.folder / "runs" / (cell.name + "-part" * is_part)
 
     def measure(self, subject: Ready, prefixes: Sequence[str] | None) -> Result:
         cell, options = subject.cell, self.options
