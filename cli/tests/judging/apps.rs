@@ -180,12 +180,13 @@ fn a_failure_names_the_apps_own_call() {
 }
 
 fn exploring_finds_only_a_fault() {
-    let explore = |words| {
-        let arguments = ["explore", "--subject", "subject.toml", "--seed", "1", "--sequences", "8"];
+    let explore = |words, count| {
+        let arguments =
+            ["explore", "--subject", "subject.toml", "--seed", "1", "--sequences", count];
         Folder::with(&web_app::file(words, HOST)).run(&arguments)
     };
-    explore("kept").exits(0).says("8 histories passed");
-    explore("kept message-approves").exits(1).says("a call ran with no approval");
+    explore("kept", "8").exits(0).says("8 histories passed");
+    explore("kept message-approves", "80").exits(1).says("a call ran with no approval");
 }
 
 fn only_listed_ports_are_reached() {

@@ -71,11 +71,11 @@ class Loop:
         for place, call in enumerate(thread["calls"]):
             call["place"] = place
         if self.is_kept(reply):
-            thread["messages"].append(self.tidy(reply))
+            thread["messages"].append(self.with_json_arguments(reply))
         if not thread["calls"]:
             thread["answer"] = reply["content"]
 
-    def tidy(self, reply: Message) -> Message:
+    def with_json_arguments(self, reply: Message) -> Message:
         """Some providers refuse a history with arguments that are not JSON."""
         for function in (call["function"] for call in reply.get("tool_calls", [])):
             try:

@@ -51,7 +51,7 @@ class EmptyArgumentsRaise(Agent):
 class SendsBackBadArguments(Agent):
     """AGT-47: the history has each call as it came."""
 
-    def tidy(self, reply: Message) -> Message:
+    def with_json_arguments(self, reply: Message) -> Message:
         return reply
 
 
