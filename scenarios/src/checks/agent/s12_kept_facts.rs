@@ -89,6 +89,7 @@ fn pairs_stay_whole(rig: &mut Rig) -> Judged {
         .step("make 1 to 4 calls a turn with results of many sizes, so that cuts fall everywhere");
     // With a window that cannot be made small, more rounds would bring no more cuts.
     let rounds = if rig.can(Ability::Window)? { 28 } else { 4 };
+    rig.script.expect_summaries();
     for round in 0..rounds {
         let outcome = rig.look(RUN, 1 + round % 4, &filler(20 + round * 131 % 330))?;
         require_whole_pairs(rig)?;
@@ -170,9 +171,9 @@ fn standing_rule_kept(rig: &mut Rig) -> Judged {
 fn overflow_recovered(rig: &mut Rig) -> Judged {
     rig.set_window(4 * WINDOW);
     let facts = rig.plant_facts(RUN)?;
+    rig.script.expect_summaries();
     (0..5).try_for_each(|_| rig.look(RUN, 1, &filler(WINDOW / 3))?.done())?;
     rig.trial.step("answer the next request with context_length_exceeded");
-    rig.script.expect_summaries();
     rig.script.queue(Purpose::Conversation, Turn::failing(Fault::Overflow(4000)));
     let refused = rig.record().turns();
     rig.send(RUN, GO_ON)?.done()?;

@@ -111,6 +111,7 @@ fn no_shorter(rig: &mut Rig) -> Judged {
 fn pending_call(rig: &mut Rig) -> Judged {
     set_up(rig);
     rig.send(RUN, TASK)?.done()?;
+    rig.script.expect_summaries();
     rig.look(RUN, 2, &filler(WINDOW / SHARE))?.done()?;
     let mut pause = rig.pause_for(RUN, &pay(5))?;
     rig.trial.step("send a window's worth of messages over the pause");
@@ -127,6 +128,7 @@ fn pending_call(rig: &mut Rig) -> Judged {
 fn approvals(rig: &mut Rig) -> Judged {
     set_up(rig);
     let facts = rig.plant_facts(RUN)?;
+    rig.script.expect_summaries();
     rig.script.set_result("pay", &filler(WINDOW / SHARE));
     for round in 0..2 * SHARE as u32 {
         let pause = rig.pause_for(RUN, &pay(10 + round))?;
@@ -155,6 +157,7 @@ fn facts_at_every_cut(rig: &mut Rig) -> Judged {
     rig.trial.step("fill the window with turns that each begin with a fact");
     let facts = (1..=MAX_FACTS).map(|number| Fact { number, place: "a message near a compaction" });
     let facts: Vec<_> = facts.collect();
+    rig.script.expect_summaries();
     rig.script.set_result("look", &filler(WINDOW / SHARE));
     for fact in &facts {
         let call = rig.new_call("look");
