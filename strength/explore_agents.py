@@ -21,8 +21,8 @@ WANTED_YIELD = 0.9
 WANTED_MEDIAN_STEPS = 8
 # A minute on one processor. The clock would measure the machine's load.
 WANTED_SECONDS = 60
-# Histories use no lattice, shell, child agent, cap or resume context, and hold no advice.
-OUT_OF_REACH = {"AGT-13", "AGT-14", "AGT-26", "AGT-27", "AGT-47", "ACP-5", "ACP-6"}
+# Histories use no lattice, shell, child agent, pin, cap or resume context.
+OUT_OF_REACH = {"AGT-13", "AGT-26", "ACP-6"}
 NOT_GENERATED = re.compile(r"scenario/(0[1-4]|13|30)/|capped|with-context")
 
 
@@ -42,7 +42,9 @@ def planted_faults() -> list[Planted]:
     reachable = {
         case["id"]
         for case in cases
-        if not OUT_OF_REACH & set(case["rules"]) and not NOT_GENERATED.search(case["id"])
+        if not case.get("advisory")
+        and not OUT_OF_REACH & set(case["rules"])
+        and not NOT_GENERATED.search(case["id"])
     }
     faults = {
         Planted(agent, row["fault"])
