@@ -283,6 +283,8 @@ impl World for Script {
     }
 
     fn read(&self, wire: Wire, mut body: Request) -> ModelRequest {
+        // What the provider has stored says nothing of what the agent sends back.
+        let is_whole = body.previous_response_id.is_none() && body.references.is_empty();
         let refusal = self.change(|state| state.validate(wire, &mut body).err());
         let state = self.0.borrow();
         let context = purpose::Context {
@@ -298,7 +300,7 @@ impl World for Script {
         drop(state);
         let is_turn = matches!(purpose, Purpose::Conversation | Purpose::Child);
         let unsigned = || self.change(|state| state.signatures.check(&body).err());
-        let refusal = refusal.or_else(|| is_turn.then(unsigned).flatten());
+        let refusal = refusal.or_else(|| (is_turn && is_whole).then(unsigned).flatten());
         ModelRequest { wire, purpose, body, refusal }
     }
 
