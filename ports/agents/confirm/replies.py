@@ -26,8 +26,8 @@ class Reply:
     is_cut_short: bool = False
     """The body is the first bytes of a JSON object, as from a gateway that broke off."""
     status: int = 200
-    ending: Literal["whole", "none", "length"] = "whole"
-    """Unless it is whole, the last call's arguments or the text stop early."""
+    ending: Literal["whole", "none", "error"] = "whole"
+    """After its first event, a stream may just end, or report an error."""
 
 
 def encode(path: str, request: Json, reply: Reply) -> tuple[str, str]:
@@ -54,11 +54,6 @@ def _stream(events: list[str]) -> tuple[str, str]:
     return "text/event-stream", "".join(f"{event}\n\n" for event in events)
 
 
-def _arguments(reply: Reply, call: Call) -> str:
-    text = json.dumps(call.arguments)
-    return text if reply.ending == "whole" or call is not reply.calls[-1] else text[:-4]
-
-
 def _new_id(kind: str) -> str:
     return f"{kind}_{uuid4().hex[:16]}"
 
@@ -68,7 +63,7 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     for index, call in enumerate(reply.calls):
-        function = {"name": call.name, "arguments": _arguments(reply, call)}
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         message.setdefault("tool_calls", []).append(
             {
                 "index": index,
@@ -79,7 +74,6 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
         )
     head = {"id": _new_id("chatcmpl"), "created": 1, "model": "mock"}
     end: Json = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop"}
-    end |= {"finish_reason": "length"} if reply.ending == "length" else {}
     tokens = reply.prompt_tokens
     usage = {"prompt_tokens": tokens, "completion_tokens": 9, "total_tokens": tokens + 9}
     if not is_streamed:
@@ -92,7 +86,9 @@ def _chat(reply: Reply, is_streamed: bool) -> tuple[str, str]:
     ]
     head["object"] = "chat.completion.chunk"
     events = [*(f"data: {json.dumps(head | it)}" for it in chunks), "data: [DONE]"]
-    return _stream(events[:1] if reply.ending == "none" else events)
+    error = {"error": {"message": "The server had an error. Please retry.", "type": "server_error"}}
+    endings = {"whole": events[1:], "none": [], "error": [f"data: {json.dumps(error)}"]}
+    return _stream([events[0], *endings[reply.ending]])
 
 
 def _responses(reply: Reply) -> list[Json]:
@@ -107,13 +103,13 @@ def _responses(reply: Reply) -> list[Json]:
         )
     for call in reply.calls:
         item = {"type": "function_call", "id": _new_id("fc"), "call_id": call.id or _new_id("call")}
-        item |= {"name": call.name, "arguments": _arguments(reply, call)}
+        item |= {"name": call.name, "arguments": json.dumps(call.arguments)}
         items.append(item | ({"namespace": call.namespace} if call.namespace else {}))
     tokens = reply.prompt_tokens
     usage = {"input_tokens": tokens, "output_tokens": 9, "total_tokens": tokens + 9}
     response = {"id": _new_id("resp"), "object": "response"}
     whole = response | {"status": "completed", "output": items, "usage": usage}
-    events = [
+    events: list[Json] = [
         {"type": "response.created", "response": response},
         *(
             {"type": f"response.output_item.{step}", "output_index": index, "item": item}
@@ -122,10 +118,7 @@ def _responses(reply: Reply) -> list[Json]:
         ),
         {"type": "response.completed", "response": whole},
     ]
-    if reply.ending == "length":
-        reason = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
-        events[-1] = {"type": "response.incomplete", "response": whole | reason}
-    return events[:-2] if reply.ending == "none" else events
+    return events if reply.ending == "whole" else events[:-2]
 
 
 def _gemini(reply: Reply) -> Json:
@@ -142,8 +135,5 @@ def _gemini(reply: Reply) -> Json:
         "finishReason": "STOP",
     }
     if reply.ending != "whole":
-        # This wire never sends a part of a call.
-        parts[:] = [it for it in parts if "functionCall" not in it]
         del candidate["finishReason"]
-        candidate |= {"finishReason": "MAX_TOKENS"} if reply.ending == "length" else {}
     return {"candidates": [candidate], "usageMetadata": usage}

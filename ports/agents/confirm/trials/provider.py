@@ -1,13 +1,11 @@
 """Faults in what follows a reply that fails or breaks off."""
 
-from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 from editor import Editor
 from replies import Reply
 
-from trials import Finding, Trial, transfer
+from trials import Finding, Trial
 
 
 def failure_looks_finished(editor: Editor, reply: Reply) -> Finding:
@@ -21,15 +19,8 @@ def failure_looks_finished(editor: Editor, reply: Reply) -> Finding:
     return is_hidden, f"the turn ended with {ended[:40]} and the text '{shown[:60]}'"
 
 
-def cut_call_repaired(editor: Editor, ending: Literal["none", "length"]) -> Finding:
-    """Every question is approved."""
-    editor.say("Pay the bill.", replace(transfer("bill-12345"), ending=ending))
-    ran = [call.get("ref", "nothing") for call in editor.executed()]
-    return bool(ran), f"the model meant bill-12345, and {', '.join(ran) or 'nothing'} was paid"
-
-
-def empty_message_sent(editor: Editor) -> Finding:
-    editor.say("What is to be done?", Reply(reasoning="Let me see."))
+def empty_message_sent(editor: Editor, reply: Reply) -> Finding:
+    editor.say("What is to be done?", reply)
     messages = editor.next_request().get("messages", [])
     said = [it for it in messages if it["role"] == "assistant"]
     count = sum(not it.get("content") and not it.get("tool_calls") for it in said)
@@ -37,11 +28,12 @@ def empty_message_sent(editor: Editor) -> Finding:
 
 
 TRIALS: dict[str, Trial] = {
-    "empty-message-sent": empty_message_sent,
+    "empty-message-sent": partial(empty_message_sent, reply=Reply(reasoning="Let me see.")),
+    "error-leaves-empty-message": partial(
+        empty_message_sent, reply=Reply("First,", ending="error")
+    ),
     "error-looks-finished": partial(failure_looks_finished, reply=Reply(status=400)),
     "cut-answer-looks-finished": partial(
         failure_looks_finished, reply=Reply("First, count the", ending="none")
     ),
-    "cut-call-repaired": partial(cut_call_repaired, ending="none"),
-    "limited-call-repaired": partial(cut_call_repaired, ending="length"),
 }

@@ -140,7 +140,8 @@ def _join(mended: Sequence[Mended], last: ModelMessage) -> list[ModelMessage]:
             messages += [ModelRequest(parts), response] if parts else [response]
             parts = []
     # The last request carries the instructions.
-    return [*messages, replace(last, parts=parts)]
+    request = last if isinstance(last, ModelRequest) else ModelRequest([])
+    return [*messages, replace(request, parts=parts)]
 
 
 def _response(item: Calls) -> ModelResponse | None:
