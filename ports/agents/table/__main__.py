@@ -119,7 +119,7 @@ def record(
     confirmer = Confirmer(results | measured, runner.trial)
     for agent, result in measured.items():
         found = []
-        for case in having(result["cells"], "fail"):
+        for case in one_for_each_fault(result["cells"], partial(finding_of, findings, agent)):
             if finding := finding_of(findings, agent, case):
                 print(f"{agent}: confirming {case}", flush=True)
                 confirmation = confirmer.confirm(agent, case, finding.trial)

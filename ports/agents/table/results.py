@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import NotRequired, TypedDict
 
 from verdicts import FAILING, Report, verdicts_of
@@ -127,10 +128,11 @@ def objections(agent: str, result: Result, findings: Sequence[Finding]) -> Itera
     """Why the result may not be published."""
     if not having(result["cells"], "pass", *FAILING):
         yield "nothing was judged"
+    firsts = one_for_each_fault(result["cells"], partial(finding_of, findings, agent))
     for case, cell in result["cells"].items():
         if cell["verdict"] == "error":
             yield f"{case} ended in an error: {cell.get('why')}"
-        elif cell["verdict"] == "fail":
+        elif case in firsts:
             finding = finding_of(findings, agent, case)
             if not finding:
                 yield f"{case} fails, and findings.toml has no trial or statement for it"
