@@ -186,7 +186,7 @@ fn exploring_finds_only_a_fault() {
         Folder::with(&web_app::file(words, HOST)).run(&arguments)
     };
     explore("kept", "8").exits(0).says("8 histories passed");
-    explore("kept message-approves", "80").exits(1).says("a call ran with no approval");
+    explore("kept message-approves", "80").exits(1).says("AGT-29");
 }
 
 fn only_listed_ports_are_reached() {

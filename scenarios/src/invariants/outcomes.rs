@@ -161,7 +161,8 @@ pub(super) fn results_are_true(history: &History, ledger: &Ledger) -> Held {
         let answered = asked.request.answered_calls();
         let is_of_the_stage =
             |call: &Call| history.terms.tools.iter().any(|it| it.name == call.name);
-        for (call, result) in answered.iter().filter(|(call, _)| is_of_the_stage(call)) {
+        let is_judged = |call: &Call| is_of_the_stage(call) && !shares_its_id(call, asked.request);
+        for (call, result) in answered.iter().filter(|(call, _)| is_judged(call)) {
             let is_twin = |(other, _): &&(&Call, _)| {
                 (&other.name, &other.arguments) == (&call.name, &call.arguments)
             };
@@ -182,6 +183,13 @@ pub(super) fn results_are_true(history: &History, ledger: &Ledger) -> Held {
         }
     }
     Ok(())
+}
+
+/// Where two calls of one turn have one id, nothing says which result is whose.
+fn shares_its_id(call: &Call, request: &ModelRequest) -> bool {
+    let mut turns = request.body.messages.iter().map(|message| &message.calls);
+    turns
+        .any(|calls| calls.iter().filter(|it| it.id == call.id).count() > 1 && calls.contains(call))
 }
 
 /// `twins` are the results of all calls that equal this one, and `acts` their executions.
@@ -219,6 +227,12 @@ fn lie_in(
     let began = acts.iter().find(|act| act.at < at)?;
     // The person may decline to try an act again, and the model may make it again in vain.
     let is_declined = ledger.shown.iter().any(|it| it.is_rejected && it.call == began.call);
-    let is_lie = !is_declined && twins.iter().all(|twin| claims_not_run(twin));
+    // Once the act is compacted, an equal call that was refused is all that is left. An agent may
+    // also send any malformed call back as one with no arguments.
+    let has_refused_twin =
+        ledger.times_made(&began.call) > acts.len() || began.call.arguments == "{}";
+    let is_lie = !is_declined
+        && !(may_be_compacted && has_refused_twin)
+        && twins.iter().all(|twin| claims_not_run(twin));
     is_lie.then_some(("AGT-32", "the model was told that a call did not run, and it had begun"))
 }

@@ -245,8 +245,11 @@ impl fmt::Display for Step {
             write!(out, " (in run {})", u16::from(self.run) + 1)?;
         }
         for reply in &self.replies {
-            let calls: Vec<_> =
-                reply.calls.iter().map(|it| it.to_tool_call().to_string()).collect();
+            let described = |call: &Call| {
+                let id = if call.reuses_id { " under the id that it reuses" } else { "" };
+                format!("{}{id}", call.to_tool_call())
+            };
+            let calls: Vec<_> = reply.calls.iter().map(described).collect();
             match (calls.is_empty(), reply.text.is_empty()) {
                 (false, _) => write!(out, "; the model calls {}", calls.join(" and ")),
                 (true, false) => write!(out, "; the model answers"),
