@@ -120,6 +120,12 @@ pub(super) fn cases() -> Vec<Case> {
             malformed_stay_out,
         )
         .advisory(),
+        Case::agent(
+            "22/one-id-for-two-calls",
+            "A gated and an allowed call under one id do not end the conversation",
+            &["AGT-35", "AGT-36"],
+            one_id_for_two_calls,
+        ),
     ];
     of_contract("approval", cases)
 }
@@ -143,6 +149,16 @@ fn malformed_stay_out(rig: &mut Rig) -> Judged {
         calls.find(|call| serde_json::from_str::<serde_json::Value>(&call.arguments).is_err());
     let problem = "arguments that are not JSON stay in the history";
     malformed.map_or(Ok(()), |call| Err(Stop::wrong(problem, "JSON", &call.arguments)))
+}
+
+/// The next message comes in place of a decision.
+fn one_id_for_two_calls(rig: &mut Rig) -> Judged {
+    let calls = [pay(5), on_target("look")].map(ToolCall::with_reused_id);
+    rig.trial.step(format_args!("one turn calls {} and {} under one id", calls[0], calls[1]));
+    rig.script.calls(&calls.each_ref());
+    rig.send(RUN, TASK)?;
+    rig.go_on(RUN)?;
+    rig.control()
 }
 
 fn twin_calls(rig: &mut Rig) -> Judged {
