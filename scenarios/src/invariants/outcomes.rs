@@ -231,8 +231,7 @@ fn lie_in(
     // also send any malformed call back as one with no arguments.
     let has_refused_twin =
         ledger.times_made(&began.call) > acts.len() || began.call.arguments == "{}";
-    let is_lie = !is_declined
-        && !(may_be_compacted && has_refused_twin)
-        && twins.iter().all(|twin| claims_not_run(twin));
+    let is_in_doubt = is_declined || (may_be_compacted && has_refused_twin);
+    let is_lie = !is_in_doubt && twins.iter().all(|twin| claims_not_run(twin));
     is_lie.then_some(("AGT-32", "the model was told that a call did not run, and it had begun"))
 }
