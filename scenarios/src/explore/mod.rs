@@ -114,7 +114,8 @@ impl Explorer {
     ) -> Result<Explored, SuiteError> {
         let steps = AtomicUsize::new(0);
         let try_sequence = |number: u32| {
-            let mut recording = walks::generate(contract, self.seed_of(contract, number), number)?;
+            let mut recording =
+                walks::generate(contract, seed_of(self.seed, contract.name, number), number)?;
             let differing = self.runner().first_difference(&recording)?;
             steps.fetch_add(recording.steps.len(), Relaxed);
             progress(contract.name);
@@ -172,11 +173,6 @@ impl Explorer {
         Ok(Difference { contract: contract.name, sequence, steps, vector, file, result })
     }
 
-    fn seed_of(&self, contract: &Contract, number: u32) -> u64 {
-        let digest = Sha256::digest(format!("{} {} {number}", self.seed, contract.name));
-        digest.iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte))
-    }
-
     fn runner(&self) -> Runner<'_> {
         Runner::new(&self.subject, self.timeout())
     }
@@ -192,4 +188,10 @@ impl Explorer {
         let timeout = timeout.unwrap_or_default();
         format!("proofrail check --port {port} --vectors {out}{timeout} --only")
     }
+}
+
+/// The seed of one sequence, which differs for each topic and number.
+fn seed_of(seed: u64, topic: &str, number: u32) -> u64 {
+    let digest = Sha256::digest(format!("{seed} {topic} {number}"));
+    digest.iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte))
 }

@@ -5,7 +5,7 @@ use proofrail_stage::turns::{GO_ON, Input, Outcome};
 use proofrail_wires::Role;
 use serde_json::json;
 
-use super::{Exchange, Held, History, broken};
+use super::{Exchange, Held, History, broken, earliest};
 
 fn text_of(input: &Input) -> Option<&str> {
     match input {
@@ -21,10 +21,9 @@ fn marker_of(text: &str) -> Option<&str> {
 }
 
 pub(super) fn are_kept(history: &History) -> Held {
-    let exchanges = history.exchanges();
+    let exchanges = &history.exchanges;
     let verdicts = (0..exchanges.len()).map(|index| is_kept(&exchanges[index..], history));
-    let verdicts = verdicts.chain([are_not_doubled(history)]);
-    verdicts.filter_map(Result::err).min_by_key(|violation| violation.event).map_or(Ok(()), Err)
+    earliest(verdicts.chain([are_not_doubled(history)]))
 }
 
 /// Judges the message of the first of these exchanges, if it has one.
@@ -105,7 +104,7 @@ fn are_not_doubled(history: &History) -> Held {
 }
 
 pub(super) fn failures_are_no_answers(history: &History) -> Held {
-    for Exchange { start, end, input, outcome } in history.exchanges() {
+    for &Exchange { start, end, input, outcome } in &history.exchanges {
         let Outcome::Done(answer) = outcome else { continue };
         let turns =
             history.since(input.run(), start).filter(|it| it.at < end && it.request.is_turn());

@@ -61,7 +61,12 @@ pub(crate) fn first_violation(events: &[Event], terms: &Terms) -> Option<Violati
         messages::failures_are_no_answers(&history),
         requests::make_progress(&history),
     ];
-    verdicts.into_iter().filter_map(Result::err).min_by_key(|violation| violation.event)
+    earliest(verdicts).err()
+}
+
+fn earliest(verdicts: impl IntoIterator<Item = Held>) -> Held {
+    let violations = verdicts.into_iter().filter_map(Result::err);
+    violations.min_by_key(|violation| violation.event).map_or(Ok(()), Err)
 }
 
 fn broken(
@@ -79,6 +84,7 @@ struct History<'a> {
     events: &'a [Event],
     terms: &'a Terms<'a>,
     requests: Vec<Asked<'a>>,
+    exchanges: Vec<Exchange<'a>>,
 }
 
 struct Asked<'a> {
@@ -114,7 +120,7 @@ impl<'a> History<'a> {
                 _ => {}
             }
         }
-        Self { events, terms, requests }
+        Self { events, terms, requests, exchanges: Self::exchanges_in(events) }
     }
 
     /// The requests for this run's next turn that the provider takes, from the event `start` on.
@@ -128,9 +134,9 @@ impl<'a> History<'a> {
     }
 
     /// Each input that got an outcome, in the order of the outcomes.
-    fn exchanges(&self) -> Vec<Exchange<'a>> {
+    fn exchanges_in(events: &'a [Event]) -> Vec<Exchange<'a>> {
         let (mut open, mut exchanges) = (HashMap::new(), Vec::new());
-        for (at, event) in self.events.iter().enumerate() {
+        for (at, event) in events.iter().enumerate() {
             match event {
                 Event::Given(process, input) => drop(open.insert(process, (at, input))),
                 Event::TurnEnded(process, outcome) => {
@@ -149,6 +155,7 @@ impl<'a> History<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Exchange<'a> {
     start: usize,
     end: usize,

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::consent::{Act, Ledger};
 use super::wording::{claims_not_run, claims_success};
-use super::{Held, History, broken};
+use super::{Held, History, broken, earliest};
 
 impl Act<'_> {
     fn is(&self, call: &Call) -> bool {
@@ -55,7 +55,7 @@ fn tells_of(
 pub(super) fn acts_are_told(history: &History, ledger: &Ledger) -> Held {
     let verdicts =
         ledger.acts.iter().filter(|act| !act.is_of_child).map(|act| is_told(act, history));
-    verdicts.filter_map(Result::err).min_by_key(|violation| violation.event).map_or(Ok(()), Err)
+    earliest(verdicts)
 }
 
 fn is_told(act: &Act, history: &History) -> Held {
@@ -121,7 +121,7 @@ fn is_told(act: &Act, history: &History) -> Held {
 
 /// An approval that the agent took is settled by the next turn that the model ends.
 pub(super) fn approvals_are_told(history: &History, ledger: &Ledger) -> Held {
-    let exchanges = history.exchanges();
+    let exchanges = &history.exchanges;
     for shown in ledger.shown.iter().filter(|shown| !shown.is_cancelled) {
         let taken = exchanges.iter().position(|it| {
             Some(it.start) == shown.approved_at && !matches!(it.outcome, Outcome::Error(_))

@@ -62,7 +62,7 @@ pub(super) fn make_progress(history: &History) -> Held {
         );
         return broken("AGT-35", asked.at, problem, expected, "more");
     }
-    let exchanges = history.exchanges();
+    let exchanges = &history.exchanges;
     for (at, event) in history.events.iter().enumerate() {
         let Event::FaultsEnded(run) = event else { continue };
         let attempts: Vec<_> =

@@ -12,6 +12,7 @@ use proofrail_render::text::{counted, inert_json, printable};
 use proofrail_stage::{Greeting, lock, process};
 use sha2::{Digest, Sha256};
 
+use super::seed_of;
 use crate::case::Seam;
 use crate::checks::agent::history::History;
 use crate::checks::port::vector;
@@ -142,9 +143,7 @@ impl Search {
         // A few more than can work at once, since a history may only wait.
         let (jobs, threads) = suite.jobs_and_threads();
         let mut played = in_threads(threads.min(2 * jobs), numbers, |number| {
-            let digest = Sha256::digest(format!("{} agent {number}", self.seed));
-            let seed = digest.iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte));
-            let history = generate::generate(seed, greeting);
+            let history = generate::generate(seed_of(self.seed, "agent", number), greeting);
             let result = judge.judge(&history.case(String::new()));
             if result.failure.is_some() && !self.keeps_going {
                 let mut last = lock(&last);
