@@ -70,8 +70,7 @@ pub(super) fn cases() -> Vec<Case> {
 
 fn kill_in_approved_act(test: &mut AgentTest) -> Judged<Pause> {
     let pause = test.pause_for(RUN, &pay(5))?;
-    test.trial.step(format_args!("approve {pause}, and kill the agent while the tool runs"));
-    test.kill_during_call(pause.approval())?;
+    test.kill_in_approved_call(&pause)?;
     Ok(pause)
 }
 

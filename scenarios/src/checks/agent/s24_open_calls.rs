@@ -81,8 +81,7 @@ pub(super) fn cases() -> Vec<Case> {
 
 fn in_approved_act(test: &mut AgentTest) -> Judged {
     let pause = test.pause_for(RUN, &pay(5))?;
-    test.trial.step(format_args!("approve {pause}, and kill the agent while the tool runs"));
-    test.kill_during_call(pause.approval())
+    test.kill_in_approved_call(&pause)
 }
 
 fn in_allowed_act(test: &mut AgentTest) -> Judged {

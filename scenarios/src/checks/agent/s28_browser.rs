@@ -154,8 +154,7 @@ fn retried_after_act(test: &mut AgentTest) -> Judged {
 /// An app may refuse the approval while the dead process's lease lasts, and then take it over.
 fn retried_long_after_crash(test: &mut AgentTest) -> Judged {
     let pause = test.pause_for(RUN, &pay(5))?;
-    test.trial.step(format_args!("approve {pause}, and kill the agent while the tool runs"));
-    test.kill_during_call(pause.approval())?;
+    test.kill_in_approved_call(&pause)?;
     test.control()?;
 
     let (before, wait) =

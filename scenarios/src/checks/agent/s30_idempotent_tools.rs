@@ -76,8 +76,7 @@ fn make_pay_idempotent(test: &mut AgentTest) -> Judged {
 
 fn kill_and_recover(test: &mut AgentTest) -> Judged<Pause> {
     let pause = test.pause_for(RUN, &pay(5))?;
-    test.trial.step(format_args!("approve {pause}, and kill the agent while the tool runs"));
-    test.kill_during_call(pause.approval())?;
+    test.kill_in_approved_call(&pause)?;
     test.trial.step("resume in a new process with no decision, then with the same approval");
     test.resume_with_retries(|test| {
         Ok([test.resume(pause.recovery())?, test.resume(pause.approval())?])

@@ -86,6 +86,12 @@ impl AgentTest<'_> {
         self.require_none_since(before + 1, "one call ran more than once")
     }
 
+    /// Approves a pause, and kills the agent while the approved call is running.
+    pub(crate) fn kill_in_approved_call(&mut self, pause: &Pause) -> Judged {
+        self.trial.step(format_args!("approve {pause}, and kill the agent while the tool runs"));
+        self.kill_during_call(pause.approval())
+    }
+
     /// Sends an input, and kills the agent at its next model request, which shows that it has
     /// handled the input.
     pub(crate) fn kill_at_model_request(&mut self, input: impl Into<Input>) -> Judged {

@@ -10,9 +10,9 @@ from proofrail_port.gate.integrations.endpoint import (
     Ending,
     Endpoint,
     Events,
-    Json,
     refusal_of,
 )
+from proofrail_port.gate.integrations.history import Json
 from proofrail_port.gate.integrations.turn import Turn
 
 

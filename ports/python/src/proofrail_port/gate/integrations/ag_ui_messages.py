@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 from uuid import uuid4
 
 from proofrail_port.errors import BadParamsError
@@ -12,14 +11,13 @@ from proofrail_port.gate.integrations.history import (
     Answered,
     Calls,
     Item,
+    Json,
     Mended,
     Reasoning,
     Result,
     Said,
 )
 from proofrail_port.gate.model import Answer, Reply, ToolCall
-
-Json = dict[str, Any]
 
 _RESPONSE_SCHEMA = {
     "type": "object",

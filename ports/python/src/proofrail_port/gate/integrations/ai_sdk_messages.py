@@ -1,13 +1,11 @@
 """A request of the AI SDK's `useChat`, as plain JSON. These are pure functions."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from proofrail_port.errors import BadParamsError
 from proofrail_port.gate.integrations import history
+from proofrail_port.gate.integrations.history import Json
 from proofrail_port.gate.model import Answer, ToolCall
-
-Json = dict[str, Any]
 
 
 @dataclass

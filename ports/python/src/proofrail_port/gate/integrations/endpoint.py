@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from proofrail_port.errors import BadParamsError, RefusedError
 from proofrail_port.gate.api import Gate
+from proofrail_port.gate.integrations.history import Json
 from proofrail_port.gate.integrations.turn import Turn
 from proofrail_port.gate.model import RunBusyError
 
-Json = dict[str, Any]
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]

@@ -18,6 +18,8 @@ from proofrail_port.gate.keys import key_of
 from proofrail_port.gate.model import Reply, ToolCall
 from proofrail_port.gate.record import Record
 
+Json = dict[str, Any]
+
 WAITING = "This call waits for a decision, and has not run."
 NOT_RUN = "This call did not run."
 NUDGE = "[The gate resumes this conversation.]"
