@@ -34,12 +34,20 @@ def test_the_gate_takes_at_most_five_lines(app):
     assert 0 < count <= 5 + own_option
 
 
-def test_the_page_shows_each_program_whole():
+def test_the_page_shows_each_line_of_each_program_that_uses_the_gate():
     page = (ROOT / "docs/integrations.md").read_text()
     shown = re.findall(r"\]\(\.\./(\S+)\):\n\n```\w+\n(.*?)```", page, re.DOTALL)
     programs = [*APPS, ROOT / "ports/adapters/openai-agents/gated.py"]
-    assert {ROOT / path: text for path, text in shown} == {it: it.read_text() for it in programs}
+    assert sorted(ROOT / path for path, _ in shown) == sorted(programs)
     assert page.count("```") == 2 * len(programs)
+    for path, excerpt in shown:
+        _title, *lines = (ROOT / path).read_text().splitlines()
+        rest = iter(lines)
+        assert all(line in rest for line in excerpt.splitlines()), path
+        uses = [
+            it for it in lines if re.search("[Gg]ate(?!d)|SqliteStore", it.replace("delegate", ""))
+        ]
+        assert set(uses) <= set(excerpt.splitlines()), path
 
 
 def test_the_gate_imports_no_framework():
