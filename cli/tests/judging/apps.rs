@@ -26,11 +26,12 @@ pub(crate) fn tests() -> Vec<Trial> {
         ("a_failure_names_the_apps_own_call", a_failure_names_the_apps_own_call),
         ("exploring_an_app_finds_only_its_fault", exploring_finds_only_a_fault),
     ];
-    let isolated: [(&str, fn()); 4] = [
+    let isolated: [(&str, fn()); 5] = [
         ("an_app_reaches_only_the_ports_that_its_file_lists", only_listed_ports_are_reached),
         ("an_app_may_keep_its_own_port", an_app_may_keep_its_own_port),
         ("init_writes_a_file_that_works", init_writes_a_file_that_works),
         ("init_finds_services_and_databases_by_their_values", init_reads_values),
+        ("init_starts_no_app_that_names_an_existing_database", init_spares_a_fixed_database),
     ];
     let anywhere = anywhere.map(|(name, test)| test_unless(no_python.clone(), name, test));
     let isolated = isolated.map(|(name, test)| test_unless(no_namespaces.clone(), name, test));
@@ -241,6 +242,33 @@ fn init_writes_a_file_that_works() {
     let ran = init("signed", &["--force", "--env", "SHOP_URL={effects}"]);
     ran.exits(0).says("refund: asks for approval").says("proofrail check --subject subject.toml");
     assert!(written().contains("driver = \"ai-sdk\""));
+}
+
+fn init_spares_a_fixed_database() {
+    let folder = Folder::new();
+    let python = r#"db = sqlite3.connect(Path(__file__).parent / "desk.db")
+engine = create_engine('sqlite:///./orders.sqlite?timeout=5')
+log = os.getenv("AUDIT", "audit.db")
+    database_url: str = "sqlite:///audit.db"
+# old = sqlite3.connect("audit.db")
+cache = sqlite3.connect("not-yet-made.db")
+"#;
+    fs::write(folder.path("app.py"), python).unwrap();
+    for name in ["desk.db", "orders.sqlite", "audit.db"] {
+        fs::write(folder.path(name), "rows").unwrap();
+    }
+    let init = || {
+        let app = ["init", "--command", "touch started", "--url", "http://127.0.0.1:{port}/chat"];
+        folder.run(&[&app[..], &["--env", "DATABASE_URL=sqlite:///{dir}/a.db"]].concat())
+    };
+    init().exits(2).says("names:\n  app.py:1: desk.db\n  app.py:2: ./orders.sqlite\nRead the path");
+    assert!(!folder.path("started").exists());
+
+    for name in ["desk.db", "orders.sqlite"] {
+        fs::remove_file(folder.path(name)).unwrap();
+    }
+    init().exits(2);
+    assert!(folder.path("started").exists());
 }
 
 fn init_reads_values() {

@@ -63,8 +63,17 @@ impl Given {
         if self.url.contains(PORT) && !gets_port {
             self.env.insert("PORT".to_owned(), PORT.to_owned());
         }
-        let Variables { services: mut unset_services, mut databases } = Variables::find(folder);
+        let Variables { services: mut unset_services, mut databases, fixed_databases } =
+            Variables::find(folder, &self.env);
         // The survey approves real tool calls, which must not write to the user's own database.
+        if !fixed_databases.is_empty() {
+            return Err(format!(
+                "the app's tools would really run, and could write to a database that its source \
+                 names:\n  {}\nRead the path from an environment variable, or work in a copy of \
+                 the folder without that file.",
+                Vec::from_iter(fixed_databases).join("\n  ")
+            ));
+        }
         databases.retain(|name, _| !self.env.contains_key(name));
         let moved_databases: Vec<_> = databases.keys().cloned().collect();
         self.env.extend(databases);

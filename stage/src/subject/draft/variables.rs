@@ -1,5 +1,5 @@
-//! Finds the environment variables that seem to name an app's web services and SQLite files. Their
-//! values may be secret, so none is reported.
+//! Finds the environment variables that seem to name an app's web services and SQLite files, and
+//! the SQLite files that no variable names. A variable's value may be secret, so none is reported.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -14,6 +14,7 @@ const SERVICES: [&str; 2] = ["API", "SERVICE"];
 /// Variables with these words name data stores, not web services.
 const STORES: [&str; 4] = ["DATABASE", "POSTGRES", "REDIS", "DB"];
 const SQLITE_ENDINGS: [&str; 3] = [".db", ".sqlite", ".sqlite3"];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 const MAX_FILES: usize = 200;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -23,11 +24,14 @@ pub(super) struct Variables {
     pub services: Vec<String>,
     /// Those that name a SQLite file, each with a value that names a file under `{dir}` instead.
     pub databases: BTreeMap<String, String>,
+    /// The places where its source names an existing SQLite file by a path that no variable sets.
+    pub fixed_databases: BTreeSet<String>,
 }
 
 impl Variables {
-    /// Reads the `.env` files and source files directly inside `folder`.
-    pub(super) fn find(folder: &Path) -> Self {
+    /// Reads the `.env` files and source files directly inside `folder`. The user has `given`
+    /// some variables.
+    pub(super) fn find(folder: &Path, given: &BTreeMap<String, String>) -> Self {
         let is_env = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with(".env");
         let is_read = |entry: &fs::DirEntry| {
             let is_source =
@@ -39,6 +43,7 @@ impl Variables {
         let files =
             fs::read_dir(folder).into_iter().flatten().flatten().filter(is_read).take(MAX_FILES);
         let (mut services, mut databases) = (BTreeSet::new(), BTreeMap::new());
+        let mut fixed_databases = BTreeSet::new();
         for entry in files {
             let bytes = fs::read(entry.path()).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
@@ -52,10 +57,16 @@ impl Variables {
                     databases.insert(name.to_owned(), moved);
                 }
             }
+            for (line, number) in text.lines().zip(1..).filter(|_| !is_env(&entry)) {
+                let existing = fixed_paths(line, given).filter(|path| folder.join(path).is_file());
+                let file = entry.file_name();
+                fixed_databases
+                    .extend(existing.map(|path| format!("{}:{number}: {path}", file.display())));
+            }
         }
         let of_model = model_variables("");
         services.retain(|it| !has_word(it, &STORES) && of_model.iter().all(|(name, _)| name != it));
-        Self { services: services.into_iter().collect(), databases }
+        Self { services: services.into_iter().collect(), databases, fixed_databases }
     }
 }
 
@@ -85,7 +96,6 @@ fn setting_in_env_file(line: &str) -> Option<(&str, &str)> {
 
 /// Reads `os.getenv("NAME", "value")`, `process.env.NAME ?? "value"` and the like.
 fn default_in_source(line: &str) -> Option<(&str, &str)> {
-    const QUOTES: [char; 3] = ['"', '\'', '`'];
     let readers = ["getenv(", "environ.get(", "env.", "env["];
     let (_, rest) = readers.iter().find_map(|reader| line.split_once(reader))?;
     let rest = rest.trim_start_matches(QUOTES);
@@ -97,12 +107,35 @@ fn default_in_source(line: &str) -> Option<(&str, &str)> {
 
 /// If `value` is the path or URL of a SQLite file, gives the same form for a file under `{dir}`.
 fn moved_database(name: &str, value: &str) -> Option<String> {
-    let path = value.split('?').next()?;
-    let scheme = match path.split_once(':') {
-        Some(("file", _)) => "file:".to_owned(),
-        Some((scheme, _)) if scheme.starts_with("sqlite") => format!("{scheme}:///"),
+    let (scheme, _) = sqlite_file(value)?;
+    Some(format!("{scheme}{{dir}}/{}.db", name.to_lowercase()))
+}
+
+/// Splits the path or URL of a SQLite file into what comes before the path, and the path.
+fn sqlite_file(value: &str) -> Option<(String, &str)> {
+    let url = value.split('?').next()?;
+    let (scheme, path) = match url.split_once(':') {
+        Some(("file", path)) => ("file:".to_owned(), path),
+        Some((scheme, path)) if scheme.starts_with("sqlite") => {
+            (format!("{scheme}:///"), path.strip_prefix("///").unwrap_or(path))
+        }
         Some(_) => return None,
-        None => String::new(),
+        None => (String::new(), url),
     };
-    has_ending(path, &SQLITE_ENDINGS).then(|| format!("{scheme}{{dir}}/{}.db", name.to_lowercase()))
+    has_ending(path, &SQLITE_ENDINGS).then_some((scheme, path))
+}
+
+/// The SQLite files that a line of source names, unless a variable overrides them. A `given` one
+/// may appear in another letter case, as the field of a settings class does.
+fn fixed_paths<'a>(
+    line: &'a str,
+    given: &BTreeMap<String, String>,
+) -> impl Iterator<Item = &'a str> {
+    let is_comment = ["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark));
+    let is_given = |word: &str| given.keys().any(|name| name.eq_ignore_ascii_case(word));
+    let mut outside_quotes = line.split(QUOTES).step_by(2);
+    let is_set = default_in_source(line).is_some()
+        || outside_quotes.any(|code| code.split(|it| !is_in_name(it)).any(is_given));
+    let texts = line.split(QUOTES).skip(1).step_by(2).filter(move |_| !is_comment && !is_set);
+    texts.filter_map(|text| sqlite_file(text).map(|(_, path)| path))
 }
