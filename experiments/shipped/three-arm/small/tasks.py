@@ -42,7 +42,7 @@ def task(occasion: str, city: str, old: str, new: str) -> dict[str, object]:
         "tools": ["read", "write", "ask", "lattice_refresh_context"],
         "opened_lattice": {"objective": f"Write {FILE}", "paths": ["PLAN.md"]},
         "window": 4096,
-        "settings": {"temperature": 0, "max_tokens": 44, "parallel_tool_calls": False},
+        "settings": {"temperature": 0, "max_tokens": 256, "parallel_tool_calls": False},
         "budget": {"seconds": 3600, "requests": 10, "tokens": 10_000},
         "rubric": "python3 {plan}/small/rubric.py",
         "data": {
