@@ -34,7 +34,7 @@ _TRACE_CPU_SECONDS = 600
 
 
 class Edit(NamedTuple):
-    """Puts `new` in place of a part of the body or, outside any function, of the file."""
+    """Puts `new` in place of a part of the body or, without one, of the file."""
 
     body: Body | None
     start: int
@@ -56,7 +56,7 @@ def command(port: Path, number: int, cpu_seconds: int, *trace_dir: str) -> Addre
 
 
 class Rust:
-    """A `Language`. A mutant in a constant cannot be switched, and gets a build of its own."""
+    """A `Language`. A mutant that cannot be switched, as in a constant, gets a build of its own."""
 
     name = "rust"
     tool = f"cargo-mutants {TOOL_VERSION}"
@@ -64,7 +64,7 @@ class Rust:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         listed = _listed()
-        bodies = {_function(it): _body(it) for it in listed if it["genre"] == "FnValue"}
+        bodies = {_function(it): _body(it) for it in listed if _is_switchable_body(it)}
         self._sites = {body: site for site, body in enumerate(bodies.values())}
         edits = [_edit(it, bodies.get(_function(it))) for it in listed]
         sites = (str(self._sites[it.body]) if it.body else EVERYWHERE for it in edits)
@@ -128,6 +128,11 @@ def _listed() -> list[dict[str, Any]]:
         raise NoVerdictError(f"cargo mutants failed:\n{ran.stderr}")
     listed = [it | {"file": it["file"].removeprefix("core/src/")} for it in json.loads(ran.stdout)]
     return sorted(listed, key=lambda it: (it["file"], _offsets(it)[0]))
+
+
+def _is_switchable_body(listed: dict[str, Any]) -> bool:
+    """Two bodies cannot share a type such as `Result<impl Iterator>`."""
+    return listed["genre"] == "FnValue" and "<impl " not in listed["function"]["return_type"]
 
 
 def _function(listed: dict[str, Any]) -> str:
