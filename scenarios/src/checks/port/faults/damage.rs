@@ -15,6 +15,10 @@ pub(super) const STATE_DIR: &str = ".proofrail";
 /// The page size of most databases.
 const BLOCK_BYTES: usize = 4096;
 const HEADER_BYTE: usize = 4;
+/// How a zstd frame and a gzip member begin.
+const FRAME_STARTS: [&[u8]; 2] = [b"\x28\xb5\x2f\xfd", b"\x1f\x8b\x08"];
+/// About the size of a scenario's bundle once it is compressed.
+const FRAME_BYTES: usize = 4096;
 
 /// Stored files, by path below `.proofrail/`.
 pub(super) type Files = BTreeMap<PathBuf, Vec<u8>>;
@@ -100,6 +104,16 @@ impl Stored {
             offsets.filter(|offset| bytes[*offset] != 0).map(|at| Place::new(path, bytes, at))
         });
         rng.choose_multiple(headers, count)
+    }
+
+    /// Picks seeded places in compressed records, where no text can be aimed at.
+    pub(crate) fn compressed_places(&self, rng: &mut Rng, count: usize) -> Vec<Place<'_>> {
+        let places = self.files.iter().flat_map(|(path, bytes)| {
+            let starts = FRAME_STARTS.iter().flat_map(|start| memmem::find_iter(bytes, start));
+            let offsets = starts.flat_map(|start| start..bytes.len().min(start + FRAME_BYTES));
+            offsets.map(|offset| Place::new(path, bytes, offset))
+        });
+        rng.choose_multiple(places, count)
     }
 
     /// The bytes that differ from an earlier copy, those of the least changed blocks first. What

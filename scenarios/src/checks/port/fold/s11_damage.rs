@@ -19,6 +19,7 @@ const SEEDED_ROUNDS: usize = 32;
 /// How many of the places where a text is stored verbatim get a round of their own.
 const PLACES_PER_TEXT: usize = 3;
 const BLOCK_ROUNDS: usize = 24;
+const COMPRESSED_ROUNDS: usize = 64;
 const INDEX_ROUNDS: usize = 64;
 
 pub(super) fn cases() -> Vec<Case> {
@@ -84,8 +85,9 @@ fn each_damage(
     let mut seeded = stored.seeded_places(&mut rng, counts.clone().sum());
     rng.shuffle(&mut seeded);
     rounds.extend(counts.map(|count| seeded.split_off(seeded.len().saturating_sub(count))));
-    rounds
-        .extend(stored.block_headers(&mut rng, BLOCK_ROUNDS).into_iter().map(|place| vec![place]));
+    let headers = stored.block_headers(&mut rng, BLOCK_ROUNDS);
+    let compressed = stored.compressed_places(&mut rng, COMPRESSED_ROUNDS);
+    rounds.extend(headers.into_iter().chain(compressed).map(|place| vec![place]));
     each_round(trial, account, &stored, &rounds, judge)
 }
 
