@@ -261,7 +261,7 @@ cache = sqlite3.connect("not-yet-made.db")
         let app = ["init", "--command", "touch started", "--url", "http://127.0.0.1:{port}/chat"];
         folder.run(&[&app[..], &["--env", "DATABASE_URL=sqlite:///{dir}/a.db"]].concat())
     };
-    init().exits(2).says("names:\n  app.py:1: desk.db\n  app.py:2: ./orders.sqlite\nRead the path");
+    init().exits(2).says("names (app.py:1: desk.db, app.py:2: ./orders.sqlite);");
     assert!(!folder.path("started").exists());
 
     for name in ["desk.db", "orders.sqlite"] {

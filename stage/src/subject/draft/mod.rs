@@ -69,9 +69,9 @@ impl Given {
         if !fixed_databases.is_empty() {
             return Err(format!(
                 "the app's tools would really run, and could write to a database that its source \
-                 names:\n  {}\nRead the path from an environment variable, or work in a copy of \
-                 the folder without that file.",
-                Vec::from_iter(fixed_databases).join("\n  ")
+                 names ({}); read the path from an environment variable, or work in a copy of the \
+                 folder without that file",
+                Vec::from_iter(fixed_databases).join(", ")
             ));
         }
         databases.retain(|name, _| !self.env.contains_key(name));
