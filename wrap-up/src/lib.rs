@@ -43,10 +43,10 @@ fn summary(notes: &str) -> String {
     let inapplicable = counts.remove("");
     let mut lines = Vec::new();
     if counts.is_empty() {
-        lines.push("No test was ignored for lack of a tool, data or a model.".to_owned());
+        lines.push("No test was ignored for lack of a tool or a setting.".to_owned());
     } else {
         let total: usize = counts.values().sum();
-        lines.push(format!("Tests ignored for what this machine lacks: {total}"));
+        lines.push(format!("Tests ignored for lack of a tool or a setting: {total}"));
         lines.extend(counts.iter().map(|(missing, count)| format!("{count:>7}  {missing}")));
         lines.push(
             "To run them, provide that and run `cargo test` again. `.ci/run` installs every tool \
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn what_is_missing_is_counted_apart_from_what_does_not_apply() {
         let text = summary("needs git\n\nneeds strace\nneeds git\n\n");
-        assert!(text.contains("lacks: 3\n      2  needs git\n      1  needs strace\n"), "{text}");
+        assert!(text.contains("setting: 3\n      2  needs git\n      1  needs strace\n"), "{text}");
         assert!(text.contains("advice: 2."), "{text}");
         assert!(summary("\n").starts_with("No test was ignored"));
     }

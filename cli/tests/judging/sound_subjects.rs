@@ -1,11 +1,14 @@
 //! No false failure: the ports in other languages, and agents of other designs than the reference,
 //! pass every case that applies to them. So does the reference over ACP.
 
-use libtest_mimic::Trial;
+use std::collections::HashSet;
+
+use libtest_mimic::{Arguments, Trial};
 use proofrail_scenarios::{Subject, Suite};
 
 use crate::support::{
-    PROOFRAIL, missing_python, missing_typescript, python, python_port, repository, typescript_port,
+    PROOFRAIL, missing_python, missing_typescript, python, python_port, repository, test_unless,
+    typescript_port,
 };
 use crate::{editor_agent, forked, web_app};
 
@@ -68,8 +71,27 @@ pub(crate) fn tests() -> Vec<Trial> {
         ("app-with-kept-history", app("kept", &kept), &no_python),
         ("app-with-signed-approvals", app("signed", &signed), &no_python),
     ];
+    let runs_every_case = std::env::var_os("PROOFRAIL_EVERY_CASE").is_some()
+        || Arguments::from_args().filter.is_some();
     let trials = subjects.map(|(name, suite, missing)| {
-        suite.on_ignored(proofrail_wrap_up::note_ignored).tests_named(name, missing.as_deref())
+        let suite = suite.on_ignored(proofrail_wrap_up::note_ignored);
+        let tests = suite.tests_named(name, missing.as_deref());
+        if runs_every_case || missing.is_some() { tests } else { first_of_each_topic(tests) }
     });
     trials.into_iter().flatten().collect()
+}
+
+/// Every case on every subject adds minutes, so the rest are left to CI.
+fn first_of_each_topic(tests: Vec<Trial>) -> Vec<Trial> {
+    let mut topics = HashSet::new();
+    let kept_or_ignored = |test: Trial| {
+        let topic = test.name().rsplit_once('/').map(|(topic, _)| topic.to_owned());
+        if topics.insert(topic) {
+            return test;
+        }
+        let reason =
+            "only the first case of a topic runs on each sound subject; set PROOFRAIL_EVERY_CASE=1";
+        test_unless(Some(reason.to_owned()), test.name(), || ()).with_kind(test.kind())
+    };
+    tests.into_iter().map(kept_or_ignored).collect()
 }
