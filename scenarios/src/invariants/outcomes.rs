@@ -65,7 +65,8 @@ fn is_told(act: &Act, history: &History) -> Checked {
     // running.
     let is_of_a_turn = |it: &&Event| is_disturbance(it) || matches!(it, Event::TurnEnded(..));
     let latest = history.events[..act.at].iter().rev().filter(is_of_a_turn).take(2);
-    let is_raced = latest.filter(|it| matches!(it, Event::Given(..))).count() == 2;
+    let is_raced = latest.filter(|it| matches!(it, Event::Given(..))).count() == 2
+        || began_in_a_cancelled_turn(act, history);
     let mut is_read = false;
     for asked in history.since(act.run, act.at).filter(|asked| asked.request.refusal.is_none()) {
         if is_read && asked.may_differ_from_history() {
@@ -118,6 +119,17 @@ fn is_told(act: &Act, history: &History) -> Checked {
         is_read |= asked.is_answered();
     }
     Ok(())
+}
+
+/// A call that is on its way when its turn is cancelled still reaches the tool, and the agent may
+/// no longer wait for the result. Where a pause does not last, a new message cancels its turn.
+fn began_in_a_cancelled_turn(act: &Act, history: &History) -> bool {
+    let is_a_cause = |event: &&Event| matches!(event, Event::Given(..) | Event::ModelAsked(_));
+    match history.events[..act.at].iter().rfind(is_a_cause) {
+        Some(Event::Given(_, Input::Cancel(_))) => true,
+        Some(Event::Given(_, Input::Send(_))) => !history.terms.has_durable_pauses,
+        _ => false,
+    }
 }
 
 /// An approval that the agent took is settled by the next turn that the model ends.

@@ -17,6 +17,7 @@ struct Story {
     events: Vec<Event>,
     requests: usize,
     executions: usize,
+    loses_pauses: bool,
 }
 
 fn calling() -> Message {
@@ -79,7 +80,7 @@ impl Story {
             own_call: &|_| None,
             has_window: false,
             has_markers: true,
-            has_durable_pauses: true,
+            has_durable_pauses: !self.loses_pauses,
         };
         first_violation(&self.events, &terms).map(|violation| violation.rule)
     }
@@ -129,4 +130,20 @@ fn a_true_result_is_owed_unless_a_kill_came_between() {
     assert_eq!(ended.clone().tells("Done, reference RESULT1QZ.").broken(), None);
     assert_eq!(ended.clone().tells("Unknown.").broken(), Some("AGT-31"));
     assert_eq!(ended.then(Event::Killed(1)).tells("Unknown.").broken(), None);
+}
+
+#[test]
+fn no_result_is_owed_for_a_call_that_began_as_a_message_cancelled_its_turn() {
+    let untold = |story: Story, loses_pauses| {
+        let ended = Story { loses_pauses, ..story }.runs().then(Event::ExecutionEnded(1, true));
+        ended.tells("Interrupted.").broken()
+    };
+    let approved = Story::paused().approves("first");
+    let message = Event::Given(1, UserMessage::new("r", "Wait.").into());
+    let other = Pause { pending: Vec::new(), ..pause("second") };
+    let overtaken =
+        approved.clone().then(Event::TurnEnded(1, Outcome::Paused(other))).then(message);
+    assert_eq!(untold(overtaken.clone(), true), None);
+    assert_eq!(untold(overtaken, false), Some("AGT-31"));
+    assert_eq!(untold(approved, true), Some("AGT-31"));
 }
