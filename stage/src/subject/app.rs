@@ -143,7 +143,7 @@ impl Layout {
     fn plan(&self, number: usize) -> Judged<Plan> {
         let Self { subject, prefix, .. } = self;
         let address = subject.file.address().map_err(Stop::Unstartable)?;
-        let port = address.port.map_or_else(free_port, Ok)?;
+        let port = address.port.map_or_else(super::ports::free, Ok)?;
         let mut launch =
             subject.lay_out(&Values { port: port.to_string(), ..self.values.clone() })?;
         subject.require_program(&launch)?;
@@ -167,8 +167,4 @@ impl Layout {
             ..self.subject.launch(&self.values)?
         })
     }
-}
-
-fn free_port() -> std::io::Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }

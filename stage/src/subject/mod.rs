@@ -5,6 +5,7 @@ mod app_file;
 mod draft;
 mod file;
 mod placeholders;
+mod ports;
 mod shipped;
 mod start;
 
