@@ -1,5 +1,6 @@
 //! Picks the port on which an app is told to listen.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
@@ -14,7 +15,7 @@ const PORTS: Range<u16> = 20_000..32_768;
 pub(super) fn free() -> io::Result<u16> {
     // A random start keeps two harnesses apart.
     static NEXT: LazyLock<AtomicU32> =
-        LazyLock::new(|| getrandom::u32().unwrap_or_else(|_| std::process::id()).into());
+        LazyLock::new(|| AtomicU32::new(RandomState::new().hash_one(0) as u32));
     let next = |_| PORTS.start + (NEXT.fetch_add(1, Relaxed) % PORTS.len() as u32) as u16;
     let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
     PORTS.map(next).find(is_free).ok_or_else(|| io::Error::other("no port is free for the app"))
